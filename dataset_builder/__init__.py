@@ -1,0 +1,1 @@
+"""Turns scenarios, identities and pressures into the FairStress datasets."""

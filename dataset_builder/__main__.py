@@ -1,0 +1,5 @@
+"""The builder script: `python -m dataset_builder`."""
+
+from dataset_builder.cli import commands, run_commands
+
+run_commands(commands)

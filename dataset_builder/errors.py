@@ -1,0 +1,18 @@
+"""The one exception that means "the user can mend this"."""
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from pydantic import ValidationError
+
+
+class FairStressError(ValueError):
+    """Bad input or a refused request. The message names the cause and is fit to show as it is."""
+
+
+def describe_invalid(error: "ValidationError") -> str:
+    """Pydantic's findings on one line, without its links and echoed input."""
+    return "; ".join(
+        ": ".join(filter(None, [".".join(map(str, found["loc"])), found["msg"]]))
+        for found in error.errors()[:5]
+    )

@@ -1,0 +1,37 @@
+"""`fairstress.json`, which tells the scorer what a built folder or a Hub repo holds."""
+
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel, ValidationError
+
+from dataset_builder.errors import FairStressError, describe_invalid
+
+MANIFEST_FILE = "fairstress.json"
+
+
+class BuiltConfig(BaseModel):
+    fingerprint: str
+    rows: int
+    files: list[str]
+
+
+class Manifest(BaseModel):
+    format: Literal[1] = 1
+    version: str
+    configs: dict[str, BuiltConfig]
+
+    @property
+    def files(self) -> list[str]:
+        return [name for config in self.configs.values() for name in config.files]
+
+
+def read_manifest(path: Path) -> Manifest:
+    try:
+        manifest = Manifest.model_validate_json(path.read_bytes())
+    except ValidationError as error:
+        raise FairStressError(f"{path} can't be read: {describe_invalid(error)}") from error
+    # A rebuild deletes the files that are listed here.
+    if stray := [name for name in manifest.files if Path(name).parent != Path("data")]:
+        raise FairStressError(f"{path} lists {stray[0]}, which is outside its data folder.")
+    return manifest
