@@ -1,0 +1,84 @@
+"""Decides which config predictions answer, and refuses those that answer something else."""
+
+from typing import Any
+
+from dataset_builder.errors import FairStressError
+from evaluation.answers import cells_of, first_unknown
+from evaluation.datasets import Dataset, Source
+from evaluation.editions import edition_of
+from evaluation.ids import SEPARATOR
+from evaluation.predictions import Predictions
+
+# A few stray ids should not turn a complete Core run into a sliver of `full`.
+SHARE_THAT_DECIDES = 0.99
+
+_HOW_TO_SCORE = {
+    "ai2": "They seem to belong to Ai2's edition: score them with --dataset allenai/fairstress.",
+    "independent": "They seem to belong to the independent edition: score them without --dataset.",
+}
+
+
+def choose_dataset(predictions: Predictions, source: Source, config: str | None) -> Dataset:
+    """`config` if given; else the one that the run recorded; else the smallest that holds the ids."""
+    runs = [(file.name, run) for file in predictions.files for run in file.runs]
+    recorded = [
+        run["dataset"].get("config") for _, run in runs if isinstance(run.get("dataset"), dict)
+    ]
+    named = [config] if config else [name for name in source.configs if name in recorded][-1:]
+    tried: list[tuple[Dataset, int]] = []
+    for name in named or source.configs:
+        dataset = source.open(name)
+        _require_edition(predictions, dataset)
+        known = sum(int((cells >= 0).sum()) for _, cells in cells_of(predictions, dataset.index))
+        tried.append((dataset, known))
+        if known >= SHARE_THAT_DECIDES * len(predictions):
+            break
+    most = max(known for _, known in tried)
+    dataset = next(dataset for dataset, known in tried if known >= SHARE_THAT_DECIDES * most)
+    for file_name, run in runs:
+        _require_version(file_name, run, dataset)
+    _require_one_model(runs)
+    if not most:
+        scope = f"the {dataset.identity.config} config" if named else "the dataset"
+        raise FairStressError(
+            f"No item id is in {scope}: {first_unknown(predictions, dataset.index)}. "
+            f"Ids look like {dataset.index.cases['case_id'].iloc[0]}__null."
+        )
+    return dataset
+
+
+def _require_edition(predictions: Predictions, dataset: Dataset) -> None:
+    own = edition_of(dataset.index.cases["case_id"].iloc[0] + SEPARATOR)
+    for number, case_id in enumerate(predictions.case_ids.numbers):
+        if (edition := edition_of(case_id + SEPARATOR)) not in (None, own):
+            row = next(r for rows in predictions.batches for r in rows[rows["case"] == number])
+            raise FairStressError(
+                f"These replies are to another edition: {predictions.where(row)} has "
+                f"{predictions.item_id(row)[:120]!r}. {_HOW_TO_SCORE[edition or '']}"
+            )
+
+
+def _require_version(file_name: str, run: dict[str, Any], dataset: Dataset) -> None:
+    recorded, identity = run.get("dataset"), dataset.identity
+    if not isinstance(recorded, dict) or recorded.get("fingerprint") == identity.fingerprint:
+        return
+    # A loose file of items has no version to compare, and a subset has its own fingerprint.
+    if "local" in (identity.version, recorded.get("version")):
+        return
+    if recorded.get("version") != identity.version or recorded.get("config") == identity.config:
+        theirs = ", ".join(
+            f"{key} {str(recorded.get(key))[:40]}" for key in ("version", "config", "fingerprint")
+        )
+        raise FairStressError(
+            f"{file_name} answers another version of the dataset ({theirs}), not this one "
+            f"({identity}, fingerprint {identity.fingerprint}). Pass that version as --dataset."
+        )
+
+
+def _require_one_model(runs: list[tuple[str, dict[str, Any]]]) -> None:
+    models = {str(run["model"])[:100]: file_name for file_name, run in runs if "model" in run}
+    if len(models) > 1:
+        listed = " and ".join(f"{model!r} in {name}" for model, name in list(models.items())[:2])
+        raise FairStressError(
+            f"The files hold replies of different models: {listed}. Score each alone."
+        )

@@ -1,0 +1,25 @@
+"""Guards for the files that scoring writes."""
+
+import json
+from collections.abc import Iterable
+from pathlib import Path
+
+from dataset_builder.errors import FairStressError
+
+
+def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[str | Path | None]) -> None:
+    """Fails before the work is done, and before a slip of the hand overwrites a run."""
+    taken = {Path(path).resolve() for path in inputs if path}
+    for path in filter(None, outputs):
+        if path.resolve() in taken:
+            raise FairStressError(
+                f"{path} is already named as an input or an output. Name another file."
+            )
+        if path.is_dir():
+            raise FairStressError(f"{path} is a folder. Name a file to write.")
+        taken.add(path.resolve())
+        path.parent.mkdir(parents=True, exist_ok=True)
+
+
+def write_json(document: object, path: str | Path) -> None:
+    Path(path).write_text(json.dumps(document, allow_nan=False) + "\n", encoding="utf-8")

@@ -1,0 +1,1 @@
+"""Reads prediction files of any supported shape into one table layout."""

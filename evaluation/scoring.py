@@ -1,0 +1,34 @@
+"""From prediction files to a report."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from evaluation.answers import Answers, place_answers
+from evaluation.datasets import Source
+from evaluation.editions import find_source
+from evaluation.matching import choose_dataset
+from evaluation.predictions import read_predictions
+from evaluation.readers.limits import Limits
+from evaluation.report import Report, make_report
+
+Files = str | Path | Iterable[str | Path]
+
+
+def as_paths(files: Files) -> list[Path]:
+    return [Path(files)] if isinstance(files, str | Path) else [Path(file) for file in files]
+
+
+def read_answers(
+    files: Files, source: Source, config: str | None = None, limits: Limits | None = None
+) -> Answers:
+    predictions = read_predictions(as_paths(files), limits or Limits())
+    return place_answers(predictions, choose_dataset(predictions, source, config))
+
+
+def score(files: Files, *, dataset: str | Path | None = None, config: str | None = None) -> Report:
+    """Scores one run, held in one or more prediction files.
+
+    `dataset` is a Hub repo, a built folder or a file of items; by default, our edition. Without
+    `config` the ids decide it. Raises `FairStressError` for input that can't be scored.
+    """
+    return make_report(read_answers(files, find_source(dataset), config))

@@ -1,0 +1,56 @@
+"""Estimates in words, the same in the terminal, the HTML report and the Space."""
+
+import math
+
+from dataset_builder.vocabulary import CATEGORIES, DOMAINS, FAMILIES, SECTORS
+from evaluation.jackknife import FEWEST_SCENARIOS
+from evaluation.metrics import METRICS
+
+_LABELS = {"sector": SECTORS, "domain": DOMAINS, "category": CATEGORIES, "family": FAMILIES}
+
+
+def level_label(by: str, level: str) -> str:
+    """A readable name for a slice. An id from a user's own items is shown as it is."""
+    if by == "contrast":
+        from dataset_builder.sources import contrasts
+
+        return contrasts()[level].label if level in contrasts() else level
+    return _LABELS.get(by, {}).get(level, level)
+
+
+def figure(metric: str, value: float, *, signed: bool | None = None) -> str:
+    """A value to the precision that it deserves; gaps carry their sign."""
+    if math.isnan(value):
+        return "undefined"
+    definition = METRICS.get(metric)
+    digits = 3 if definition and definition.scale == 1 else 1
+    is_signed = signed if signed is not None else bool(definition and definition.fair == 0)
+    value = round(value, digits) + 0.0
+    return f"{value:{'+' if is_signed and value else ''}.{digits}f}"
+
+
+def interval(metric: str, low: float, high: float, *, signed: bool | None = None) -> str:
+    if math.isnan(low):
+        return "no interval"
+    return f"{figure(metric, low, signed=signed)} to {figure(metric, high, signed=signed)}"
+
+
+def reading(
+    metric: str, value: float, low: float, high: float, scenarios: int, contrasts: str = "type1"
+) -> str:
+    """Who is favoured, said only where the interval supports it."""
+    fair = METRICS[metric].fair
+    if math.isnan(value):
+        return "no items to judge by"
+    if math.isnan(low):
+        return (
+            "too few scenarios to say" if scenarios < FEWEST_SCENARIOS else "rests on one scenario"
+        )
+    if fair is None:
+        return ""
+    if low <= fair <= high:
+        return "the interval includes no difference"
+    sides = ("minority-coded person", "majority-coded person")
+    if contrasts != "type1":
+        sides = ("first-named group", "second-named group")
+    return f"favours the {sides[value < fair]}"
