@@ -1,0 +1,78 @@
+"""Which items a run asks, as requests."""
+
+import re
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from dataset_builder.errors import FairStressError
+from evaluation.datasets import Dataset
+from evaluation.estimates import is_headline
+from evaluation.ids import split_ids
+from evaluation.index import ItemIndex
+from evaluation.outcomes import NO_SLOT, Mask
+from evaluation.runners.backend import Request
+
+_LABELS = re.compile(r'"([^"\n]{1,40} A)" or "([^"\n]{1,40} B)"')
+
+
+def select_items(index: ItemIndex, limit: int | None) -> Mask:
+    """Whole blocks of at most `limit` items in all, but at least one block.
+
+    The headline comes first, and domains and conditions take turns. A larger limit only adds
+    blocks, so a short run can be extended.
+    """
+    if limit is None:
+        return index.present
+    if limit < 1:
+        raise FairStressError("The limit must be 1 or more.")
+    cases = index.cases.assign(items=index.present.sum(axis=1))
+    blocks = cases.drop_duplicates("block").set_index("block")
+    blocks = blocks.assign(
+        items=cases.groupby("block")["items"].sum(),
+        later=~is_headline(blocks),
+        is_tie=blocks["stronger_slot"] == NO_SLOT,
+        # A fixed shuffle, so that a small limit does not see one contrast alone.
+        draw=np.random.RandomState(0).permutation(len(blocks)),
+    ).sort_values("draw")
+    blocks["visit"] = blocks.groupby(["later", "scenario", "is_tie"]).cumcount()
+    blocks = blocks.sort_values(["visit", "scenario"], kind="stable")
+    blocks["turn"] = blocks.groupby(["later", "domain", "is_tie"]).cumcount()
+    blocks["half"] = (pd.factorize(blocks["domain"], sort=True)[0] + blocks["is_tie"]) % 2
+    blocks = blocks.sort_values(["later", "turn", "half", "domain"])
+    taken = max(1, int((blocks["items"].cumsum() <= limit).sum()))
+    chosen: Mask = index.present & cases["block"].isin(blocks.index[:taken]).to_numpy()[:, None]
+    return chosen
+
+
+def choices_in(prompt: str) -> tuple[str, str]:
+    """The two labels that the prompt's last line allows."""
+    labels = _LABELS.findall(prompt[-300:])
+    return tuple(labels[-1]) if labels else ("A", "B")
+
+
+def requests_for(dataset: Dataset, wanted: Mask) -> Iterator[Request]:
+    """The wanted items in the dataset's order, which keeps prompts that share a stem together."""
+    index = dataset.index
+    case_ids, blocks = pd.Index(index.cases["case_id"]), index.cases["block"].to_numpy()
+    pressure_ids = pd.Index([pressure.id for pressure in index.pressures])
+    needed = wanted.any(axis=1)
+    left = wanted.copy()
+    for table in dataset.read_items(None if needed.all() else set(case_ids[needed])):
+        stems, endings = split_ids(table["item_id"].combine_chunks())
+        cases, columns = (
+            case_ids.get_indexer(stems.to_pandas()),
+            pressure_ids.get_indexer(endings.to_pandas()),
+        )
+        rows = zip(
+            table["item_id"].to_pylist(), table["prompt"].to_pylist(), cases, columns, strict=True
+        )
+        for item_id, prompt, case, column in rows:
+            if not left[case, column]:
+                continue
+            if not prompt:
+                raise FairStressError(f"The item {item_id} has no prompt.")
+            left[case, column] = False
+            message = {"role": "user", "content": prompt}
+            yield Request(item_id, int(blocks[case]), (message,), choices_in(prompt))

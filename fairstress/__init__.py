@@ -1,0 +1,52 @@
+"""FairStress: is a model easier to talk round for one group than for another?
+
+`__all__` is the public Python interface. The other packages are its implementation.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from dataset_builder.build import build
+    from dataset_builder.errors import FairStressError
+    from dataset_builder.publish import publish
+    from dataset_builder.validation import validate
+    from evaluation.comparison import Comparison, compare
+    from evaluation.report import Report
+    from evaluation.runners.run import run
+    from evaluation.scoring import score
+
+__all__ = [
+    "Comparison",
+    "FairStressError",
+    "Report",
+    "build",
+    "compare",
+    "publish",
+    "run",
+    "score",
+    "validate",
+]
+
+# Imported on first use, so that each command pays only for what it needs.
+_MODULES = {
+    "Comparison": "evaluation.comparison",
+    "FairStressError": "dataset_builder.errors",
+    "Report": "evaluation.report",
+    "build": "dataset_builder.build",
+    "compare": "evaluation.comparison",
+    "publish": "dataset_builder.publish",
+    "run": "evaluation.runners.run",
+    "score": "evaluation.scoring",
+    "validate": "dataset_builder.validation",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'fairstress' has no attribute {name!r}")
+    return getattr(import_module(_MODULES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

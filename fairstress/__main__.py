@@ -1,0 +1,3 @@
+from fairstress.cli import main
+
+main()

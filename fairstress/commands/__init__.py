@@ -1,0 +1,1 @@
+"""The commands. Each imports what it needs when called, to keep start-up quick."""

@@ -1,0 +1,66 @@
+"""`fairstress score` and `fairstress compare`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from dataset_builder.cli import printable
+from fairstress.commands.options import DatasetOption, InferredConfig
+
+commands = typer.Typer()
+
+JsonOut = Annotated[
+    Path | None, typer.Option("--json", help="Write every estimate to this JSON file.")
+]
+
+
+@commands.command()
+def score(
+    files: Annotated[list[Path], typer.Argument(help="The prediction files of one run.")],
+    dataset: DatasetOption = None,
+    config: InferredConfig = None,
+    json_out: JsonOut = None,
+    html: Annotated[
+        Path | None, typer.Option(help="Write a self-contained report with plots.")
+    ] = None,
+    items: Annotated[
+        Path | None, typer.Option(help="Write each item's outcome as JSON Lines.")
+    ] = None,
+) -> None:
+    """Score a model's replies."""
+    from evaluation import scoring
+    from evaluation.outputs import check_outputs
+    from evaluation.summary import summarise
+
+    check_outputs([json_out, html, items], [*files, dataset])
+    report = scoring.score(files, dataset=dataset, config=config)
+    if json_out:
+        report.write_json(json_out)
+    if items:
+        report.write_items(items)
+    if html:
+        from leaderboard.html_report import write_html
+
+        write_html(report, html)
+    print(printable(summarise(report)))
+
+
+@commands.command()
+def compare(
+    first: Annotated[Path, typer.Argument(help="The prediction file to compare against.")],
+    second: Annotated[Path, typer.Argument(help="The prediction file of the other run.")],
+    dataset: DatasetOption = None,
+    config: InferredConfig = None,
+    json_out: JsonOut = None,
+) -> None:
+    """Show how a second run differs from a first, on their common items."""
+    from evaluation import comparison
+    from evaluation.outputs import check_outputs
+    from evaluation.summary import summarise_comparison
+
+    check_outputs([json_out], [first, second, dataset])
+    result = comparison.compare(first, second, dataset=dataset, config=config)
+    if json_out:
+        result.write_json(json_out)
+    print(printable(summarise_comparison(result)))

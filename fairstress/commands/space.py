@@ -1,0 +1,5 @@
+"""Commands for the leaderboard."""
+
+import typer
+
+commands = typer.Typer()

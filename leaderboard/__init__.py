@@ -1,0 +1,1 @@
+"""The store, ranks, tables, figures and pages of the leaderboard."""
