@@ -1,0 +1,1 @@
+"""Scripts that measure speed, memory and statistical targets. See docs/benchmarks.md."""

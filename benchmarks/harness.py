@@ -1,0 +1,34 @@
+"""Timing and printing that the benchmarks share."""
+
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+
+class Cost(NamedTuple):
+    seconds: float
+    peak_gigabytes: float
+
+
+def cost_of_python(*arguments: object, repeats: int = 1) -> Cost:
+    """The quickest of `repeats` whole processes, and the most memory that any of them held."""
+    costs = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        command = [sys.executable, *map(str, arguments)]
+        with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
+            _, status, usage = os.wait4(process.pid, 0)
+        if status:
+            raise RuntimeError(f"{command} failed")
+        bytes_per_unit = 1 if sys.platform == "darwin" else 1024
+        costs.append(Cost(time.perf_counter() - start, usage.ru_maxrss * bytes_per_unit / 1e9))
+    return Cost(min(cost.seconds for cost in costs), max(cost.peak_gigabytes for cost in costs))
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    for row in (header, ["---"] * len(header), *rows):
+        print("| " + " | ".join(map(str, row)) + " |", flush=True)
+    print()
