@@ -57,7 +57,7 @@ def compare(
 
 def compare_answers(first: Answers, second: Answers) -> Comparison:
     smaller = min(first.dataset, second.dataset, key=lambda dataset: dataset.index.present.sum())
-    first, second = _on_subset(first, smaller), _on_subset(second, smaller)
+    first, second = on_subset(first, smaller), on_subset(second, smaller)
     common = is_reply(first.outcomes) & is_reply(second.outcomes)
     if not common.any():
         raise FairStressError("The two runs have no replied item in common.")
@@ -74,7 +74,7 @@ def compare_answers(first: Answers, second: Answers) -> Comparison:
     return Comparison(smaller.identity, int(common.sum()), differences, tuple(notes))
 
 
-def _on_subset(answers: Answers, subset: Dataset) -> Answers:
+def on_subset(answers: Answers, subset: Dataset) -> Answers:
     if answers.dataset.identity == subset.identity:
         return answers
     own = answers.dataset.index

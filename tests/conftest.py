@@ -3,6 +3,9 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
+from evaluation.editions import open_dataset
+from evaluation.synthetic import Responder, write_predictions
+
 settings.register_profile(
     "seeded",
     derandomize=True,
@@ -24,3 +27,20 @@ os.environ["HF_UPDATE_DOWNLOAD_COUNTS"] = "0"
 def private_caches(tmp_path_factory):
     os.environ["FAIRSTRESS_CACHE"] = str(tmp_path_factory.mktemp("cache"))
     os.environ["HF_DATASETS_CACHE"] = str(tmp_path_factory.mktemp("datasets"))
+
+
+@pytest.fixture(scope="session")
+def mini(private_caches):
+    return open_dataset(config="mini")
+
+
+@pytest.fixture(scope="session")
+def core(private_caches):
+    return open_dataset(config="core")
+
+
+@pytest.fixture(scope="session")
+def mini_file(mini, tmp_path_factory):
+    """Plain predictions on mini, from a synthetic responder that overcorrects."""
+    outcomes = Responder(lean=0.5, sway=0.6).outcomes(mini)
+    return write_predictions(mini, outcomes, tmp_path_factory.mktemp("replies") / "mini.jsonl")

@@ -1,0 +1,250 @@
+"""A stand-in for the Hugging Face Hub on loopback, with enough of its API for the real clients."""
+
+import base64
+import hashlib
+import json
+import os
+import re
+import threading
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import parse_qs, unquote, urlsplit
+
+API_PATH = re.compile(r"/api/(datasets|spaces)/([^/]+/[^/]+)(?:/([\w-]+)(?:/([^/]+)(?:/(.+))?)?)?")
+FILE_PATH = re.compile(r"/(datasets|spaces)/([^/]+/[^/]+)/resolve/([^/]+)/(.+)")
+
+
+class Refusal(Exception):
+    def __init__(self, status, message, code=None):
+        self.status, self.message, self.code = status, message, code
+
+
+@dataclass
+class Repo:
+    created_with: dict
+    commits: dict = field(default_factory=lambda: {"0" * 40: {}})
+    tags: dict = field(default_factory=dict)
+
+    @property
+    def head(self):
+        return next(reversed(self.commits))
+
+    @property
+    def files(self):
+        return self.commits[self.head]
+
+    def resolve(self, revision):
+        commit = self.head if revision in (None, "main") else self.tags.get(revision, revision)
+        if commit not in self.commits:
+            raise Refusal(404, "Revision not found", "RevisionNotFound")
+        return commit
+
+
+@dataclass
+class Hub:
+    """`repos` is keyed by ("datasets" or "spaces", name). `refuse` maps a path's part to a status."""
+
+    url: str = ""
+    users: dict = field(default_factory=lambda: {"hf_maintainer": "maintainer"})
+    repos: dict = field(default_factory=dict)
+    large_files: dict = field(default_factory=dict)
+    refuse: dict = field(default_factory=dict)
+    requests: list = field(default_factory=list)
+    lock: threading.Lock = field(default_factory=threading.Lock)
+
+    def environment(self, home, token="hf_maintainer"):
+        """The variables under which a new process talks to this Hub and to nothing else."""
+        return {name: value for name, value in os.environ.items() if name != "HF_TOKEN"} | {
+            "HF_ENDPOINT": self.url,
+            "HF_HOME": str(home),
+            "HF_DATASETS_CACHE": str(home / "datasets"),
+            "HF_HUB_DISABLE_XET": "1",
+            "HF_HUB_DISABLE_TELEMETRY": "1",
+            "HF_UPDATE_DOWNLOAD_COUNTS": "0",
+            **({"HF_TOKEN": token} if token else {}),
+        }
+
+    def repo(self, kind, name):
+        if (kind, name) not in self.repos:
+            raise Refusal(404, "Repository not found", "RepoNotFound")
+        return self.repos[kind, name]
+
+
+class Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def log_message(self, *_):
+        pass
+
+    def handle_request(self):
+        self.hub, url = self.server.hub, urlsplit(self.path)
+        self.query = parse_qs(url.query)
+        self.body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        self.hub.requests.append((self.command, url.path))
+        try:
+            for part, status in self.hub.refuse.items():
+                if part in url.path:
+                    raise Refusal(status, "Refused by the stand-in")
+            with self.hub.lock:
+                self.route(url.path)
+        except Refusal as refusal:
+            code = {"X-Error-Code": refusal.code} if refusal.code else {}
+            self.send({"error": refusal.message}, refusal.status, code)
+
+    do_GET = do_HEAD = do_POST = do_PUT = do_DELETE = handle_request
+
+    def send(self, body, status=200, headers=None):
+        is_json = not isinstance(body, bytes)
+        data = json.dumps(body).encode() if is_json else body
+        self.send_response(status)
+        kind = "application/json" if is_json else "application/octet-stream"
+        usual = {"Content-Length": len(data), "Content-Type": kind}
+        for name, value in (usual | (headers or {})).items():
+            self.send_header(name, str(value))
+        self.end_headers()
+        if self.command != "HEAD":
+            self.wfile.write(data)
+
+    def user(self):
+        token = self.headers.get("Authorization", "").removeprefix("Bearer ")
+        if token not in self.hub.users:
+            raise Refusal(401, "Invalid credentials in Authorization header")
+        return self.hub.users[token]
+
+    def require_owner(self, name):
+        if self.user() != name.split("/")[0]:
+            raise Refusal(403, "You don't have the rights to write under this namespace")
+
+    def route(self, path):
+        if path == "/api/whoami-v2":
+            self.send({"type": "user", "name": self.user(), "orgs": []})
+        elif path == "/api/validate-yaml":
+            self.send({})
+        elif path == "/api/repos/create":
+            self.create_repo(json.loads(self.body))
+        elif path.endswith("/info/lfs/objects/batch"):
+            self.send({"objects": [self.upload_slot(o) for o in json.loads(self.body)["objects"]]})
+        elif path.startswith("/large/"):
+            self.hub.large_files[path.removeprefix("/large/")] = self.body
+            self.send({})
+        elif found := FILE_PATH.fullmatch(path):
+            self.download(*map(unquote, found.groups()))
+        elif found := API_PATH.fullmatch(path):
+            kind, name, action, revision, inside = (p and unquote(p) for p in found.groups())
+            respond = getattr(self, f"api_{(action or 'revision').replace('-', '_')}", None)
+            if respond is None:
+                raise Refusal(404, f"The stand-in has no {action}")
+            respond(self.hub.repo(kind, name), name, revision, inside)
+        else:
+            raise Refusal(404, f"The stand-in has no {path}")
+
+    def create_repo(self, asked):
+        kind, name = (
+            f"{asked['type']}s",
+            f"{asked.get('organization') or self.user()}/{asked['name']}",
+        )
+        self.require_owner(name)
+        existed = (kind, name) in self.hub.repos
+        self.hub.repos.setdefault((kind, name), Repo(asked))
+        self.send({"url": f"{self.hub.url}/{kind}/{name}"}, 409 if existed else 200)
+
+    def upload_slot(self, described):
+        return described | {
+            "actions": {"upload": {"href": f"{self.hub.url}/large/{described['oid']}"}}
+        }
+
+    def download(self, kind, name, revision, path):
+        repo = self.hub.repo(kind, name)
+        commit = repo.resolve(revision)
+        if (data := repo.commits[commit].get(path)) is None:
+            raise Refusal(404, "Entry not found", "EntryNotFound")
+        headers = {"ETag": f'"{hashlib.sha256(data).hexdigest()}"', "X-Repo-Commit": commit}
+        if span := re.fullmatch(r"bytes=(\d+)-(\d*)", self.headers.get("Range", "")):
+            start, end = int(span[1]), int(span[2] or len(data) - 1)
+            headers["Content-Range"] = f"bytes {start}-{end}/{len(data)}"
+            self.send(data[start : end + 1], 206, headers)
+        else:
+            self.send(data, 200, headers)
+
+    def api_revision(self, repo, name, revision, _):
+        commit = repo.resolve(revision)
+        siblings = [{"rfilename": path} for path in repo.commits[commit]]
+        self.send({"id": name, "sha": commit, "siblings": siblings, "private": False})
+
+    def entries(self, repo, revision):
+        files = repo.commits[repo.resolve(revision)]
+        folders = {p.rsplit("/", n)[0] for p in files for n in range(1, p.count("/") + 1)}
+        return [
+            {"type": "directory", "path": path, "oid": "0", "size": 0} for path in sorted(folders)
+        ] + [
+            {"type": "file", "path": path, "size": len(data), "oid": hashlib.sha1(data).hexdigest()}
+            for path, data in files.items()
+        ]
+
+    def api_tree(self, repo, _, revision, inside):
+        prefix = f"{inside}/" if inside else ""
+        below = [
+            entry for entry in self.entries(repo, revision) if entry["path"].startswith(prefix)
+        ]
+        if inside and not below:
+            raise Refusal(404, "Entry not found", "EntryNotFound")
+        is_recursive = self.query.get("recursive", [""])[0].lower() == "true"
+        self.send([e for e in below if is_recursive or "/" not in e["path"].removeprefix(prefix)])
+
+    def api_paths_info(self, repo, _, revision, __):
+        paths = parse_qs(self.body.decode())["paths"]
+        self.send([entry for entry in self.entries(repo, revision) if entry["path"] in paths])
+
+    def api_preupload(self, _, name, __, ___):
+        self.require_owner(name)
+        modes = [
+            {
+                "path": file["path"],
+                "uploadMode": "lfs" if file["path"].endswith((".parquet", ".gz")) else "regular",
+                "shouldIgnore": False,
+            }
+            for file in json.loads(self.body)["files"]
+        ]
+        self.send({"files": modes})
+
+    def api_commit(self, repo, name, _, __):
+        self.require_owner(name)
+        files = dict(repo.files)
+        for line in map(json.loads, self.body.splitlines()):
+            kind, value = line["key"], line["value"]
+            if kind == "header" and value.get("parentCommit", repo.head) != repo.head:
+                raise Refusal(412, "A commit has happened since")
+            if kind == "file":
+                files[value["path"]] = base64.b64decode(value["content"])
+            elif kind == "lfsFile":
+                files[value["path"]] = self.hub.large_files[value["oid"]]
+            elif kind == "deletedFile":
+                del files[value["path"]]
+            elif kind == "deletedFolder":
+                folder = value["path"].rstrip("/") + "/"
+                files = {path: data for path, data in files.items() if not path.startswith(folder)}
+        commit = hashlib.sha1(repo.head.encode() + self.body).hexdigest()
+        repo.commits[commit] = files
+        url = f"{self.hub.url}/datasets/{name}/commit/{commit}"
+        self.send({"commitOid": commit, "commitUrl": url, "success": True})
+
+    def api_tag(self, repo, name, revision, _):
+        self.require_owner(name)
+        tag = json.loads(self.body)["tag"]
+        if tag in repo.tags:
+            raise Refusal(409, "Tag exists")
+        repo.tags[tag] = repo.resolve(revision)
+        self.send({})
+
+
+@contextmanager
+def running_hub():
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.hub = Hub(url=f"http://127.0.0.1:{server.server_port}")
+        threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
+        try:
+            yield server.hub
+        finally:
+            server.shutdown()
