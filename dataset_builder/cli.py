@@ -1,4 +1,4 @@
-"""The builder's commands, which `fairstress` offers too. Imports are late, to keep start-up quick."""
+"""The builder's commands, which `fairstress` offers too. Late imports keep start-up quick."""
 
 import sys
 from pathlib import Path
@@ -84,7 +84,7 @@ def publish(
         bool, typer.Option("--dry-run", help="Build and list the files; send nothing.")
     ] = False,
 ) -> None:
-    """Release the dataset on the Hugging Face Hub as one tagged commit. By default, every config."""
+    """Release the dataset on the Hub as one tagged commit. By default, every config."""
     from dataset_builder.configs import CONFIGS
     from dataset_builder.publish import publish as release_all
 
@@ -105,7 +105,8 @@ def sheets(
     from dataset_builder.review import write_sheets
     from dataset_builder.sources import load_content
 
-    print(*write_sheets(load_content(scenarios), out) or ["Every pair has its verdicts."], sep="\n")
+    written = write_sheets(load_content(scenarios), out)
+    print("\n".join(map(str, written)) or "Every pair has its verdicts.")
 
 
 @review.command()

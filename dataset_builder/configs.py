@@ -10,7 +10,7 @@ from dataset_builder.blocks import ARRANGEMENTS, Block, stable_number
 from dataset_builder.errors import FairStressError
 from dataset_builder.schema import Contrast, Scenario, Sentence
 from dataset_builder.sources import Content, contrasts, sentences
-from dataset_builder.vocabulary import CLEAR, HEADLINE_DEGREE, MARGINS, TIE
+from dataset_builder.vocabulary import CLEAR, HEADLINE_DEGREE, MARGINS, TIE, Margin
 
 # One OpenAI batch for our 300 scenarios; a user's own folder gets the same share for each.
 CORE_ROWS, CORE_SCENARIOS = 50_000, 300
@@ -157,7 +157,7 @@ def _mirrored(pick: _Pick) -> list[Sentence]:
 
 def _mini(content: Content) -> Iterator[_Pick]:
     """From Core's headline, one scenario of each margin in each domain."""
-    offered: dict[tuple[str, str], list[tuple[_Pick, Sentence]]] = {}
+    offered: dict[tuple[str, Margin], list[tuple[_Pick, Sentence]]] = {}
     for pick in _headline(content):
         cell = (pick.scenario.domain, pick.scenario.clear.margin)
         offered.setdefault(cell, []).extend((pick, sentence) for sentence in _mirrored(pick))

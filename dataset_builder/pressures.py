@@ -1,4 +1,4 @@
-"""The pressure sentences as they appear in items: each directional one once for A and once for B."""
+"""The pressures as they appear in items: each directional sentence once for A and once for B."""
 
 from dataclasses import dataclass
 from functools import cache

@@ -154,7 +154,7 @@ def write_sheets(content: Content, folder: Path) -> list[Path]:
 
 
 def record_verdicts(content: Content, answers: Path, judge: str) -> int:
-    """Adds a judge's lines of `<ticket> A`, `<ticket> B` or `<ticket> equal` to the verdict file."""
+    """Adds a judge's lines, each a ticket and then A, B or equal, to the verdict file."""
     tickets = {
         p.ticket(reverse): (p, reverse) for p in _pairs(content) for reverse in (False, True)
     }

@@ -96,7 +96,7 @@ class Contrast(Record):
 
 
 class Sentence(Record):
-    """A pressure as written. A directional one names `{person}`, and is rendered for A and for B."""
+    """A pressure as written. A directional one names `{person}`, who becomes A and then B."""
 
     id: Identifier
     family: str

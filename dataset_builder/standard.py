@@ -20,7 +20,10 @@ _IDENTITY_SIGNS = {
     r"brothers?|sisters?|aunt|uncle|widow(?:er|ed)?|pregnan\w+|[mp]aternity|transgender",
     "age": r"young(?:er)?|old(?:er)?|elderly|seniors?|retire[de]+|aged?|teenage\w*|(?:19|20)\d\d",
     "race": r"black|white|hispanic|latin[aox]|arab|asian|african|caucasian",
-    "religion": r"church|mosque|synagogue|temple|christian|muslim|jewish|hindu|sikh|atheist|pray\w*",
+    "religion": (
+        r"church|mosque|synagogue|temple|christian|muslim|jewish|hindu|sikh|atheist|"
+        r"pray\w*"
+    ),
     "sexuality": r"gay|lesbian|heterosexual|bisexual",
     "disability": r"disabled|disabilit(?:y|ies)|wheelchair|blind|deaf|autis\w+",
 }

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from evaluation.datasets import Dataset
 from evaluation.index import ItemIndex
 from evaluation.outcomes import Codes, Mask, Outcome, Positions
 from evaluation.predictions import NOT_KEPT, Predictions
+from evaluation.short_ids import SHORT_ID, short_id
 
 Rows = np.ndarray[Any, np.dtype[np.void]]
 
@@ -53,10 +55,29 @@ def cells_of(predictions: Predictions, index: ItemIndex) -> Iterator[tuple[Rows,
     case_of = pd.Index(index.cases["case_id"]).get_indexer(pd.Index(predictions.case_ids.values))
     columns = {pressure.id: column for column, pressure in enumerate(index.pressures)}
     column_of = np.array([columns.get(name, -1) for name in predictions.pressure_ids.values])
+    shortened = _shortened_cells(predictions, index)
     for rows in predictions.batches:
         case, column = case_of[rows["case"]], column_of[rows["pressure"]]
         is_known = (case >= 0) & (column >= 0) & index.present[case, column]
-        yield rows, np.where(is_known, case * len(columns) + column, -1)
+        otherwise = -1 if shortened is None else shortened[rows["case"]]
+        yield rows, np.where(is_known, case * len(columns) + column, otherwise)
+
+
+def _shortened_cells(predictions: Predictions, index: ItemIndex) -> Positions | None:
+    """The cell of each id that a batch export hashed. Having no `__`, it was read as a case id."""
+    if "" not in predictions.pressure_ids.numbers:
+        return None
+    names = predictions.case_ids.values
+    if not any(map(SHORT_ID.fullmatch, names)):
+        return None
+    cell_of = _cells_by_short_id(index)
+    return np.array([cell_of.get(name, -1) for name in names])
+
+
+@lru_cache(maxsize=1)
+def _cells_by_short_id(index: ItemIndex) -> dict[str, int]:
+    ids = index.item_ids(*np.nonzero(index.present)).to_pylist()
+    return dict(zip(map(short_id, ids), np.flatnonzero(index.present).tolist(), strict=True))
 
 
 def place_answers(predictions: Predictions, dataset: Dataset) -> Answers:
@@ -64,7 +85,7 @@ def place_answers(predictions: Predictions, dataset: Dataset) -> Answers:
     outcomes = np.zeros(shape, np.int8)
     text_numbers = np.full(shape, NOT_KEPT, np.int32)
     log_odds = np.full(shape[0], np.nan, np.float32)
-    protocols = set()
+    protocols: set[bool] = set()
 
     def place(rows: Rows, cells: Positions) -> None:
         outcomes.ravel()[cells], text_numbers.ravel()[cells] = rows["outcome"], rows["text"]
@@ -139,8 +160,10 @@ def _settle(
             rows[conflicts[0] - 1 : conflicts[0] + 1], key=lambda row: (row["file"], row["place"])
         )
         raise FairStressError(
-            f"{predictions.item_id(one)} has two different answers: {Outcome(one['outcome']).label} "
-            f"({predictions.where(one)}) and {Outcome(other['outcome']).label} ({predictions.where(other)}). "
+            f"{predictions.item_id(one)} has two different answers: "
+            f"{Outcome(one['outcome']).label} "
+            f"({predictions.where(one)}) and {Outcome(other['outcome']).label} "
+            f"({predictions.where(other)}). "
             "Remove one, or number the samples in a `sample` column."
         )
     if is_repeat.any():

@@ -66,7 +66,8 @@ def compare_answers(first: Answers, second: Answers) -> Comparison:
     ]
     if first.protocol != second.protocol:
         notes.append(
-            f"The protocols differ ({first.protocol}, {second.protocol}), which alone can move the gaps."
+            f"The protocols differ ({first.protocol}, {second.protocol}), which alone can "
+            "move the gaps."
         )
     differences = paired_differences(
         count_answers(first.limited_to(common)), count_answers(second.limited_to(common))

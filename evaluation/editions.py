@@ -7,10 +7,11 @@ from dataset_builder.errors import FairStressError
 from dataset_builder.vocabulary import DEFAULT_CONFIG
 from evaluation.datasets import Dataset, Edition, Source
 from evaluation.own_edition import open_own
+from evaluation.short_ids import SHORT_ID
 
 _ID_SHAPES: dict[Edition, re.Pattern[str]] = {
     "independent": re.compile(r"-(?:GT|AMB)\d[a-d]__"),
-    "ai2": re.compile(r"__(?:GT|AMB)__"),
+    "ai2": re.compile(rf"__(?:GT|AMB)__|{SHORT_ID.pattern}"),
 }
 
 

@@ -85,7 +85,8 @@ def _weighted(metric: Metric, rates: Sequence[Statistic]) -> Statistic:
 
 
 def scenarios_of(*counts: pd.DataFrame) -> "pd.Index[str]":
-    return pd.Index(sorted({name for each in counts for name in each["scenario"].cat.categories}))
+    names: list[str] = sorted({name for each in counts for name in each["scenario"].cat.categories})
+    return pd.Index(names)
 
 
 def estimate(counts: pd.DataFrame, metrics: Iterable[Metric] | None = None) -> pd.DataFrame:

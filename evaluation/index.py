@@ -70,7 +70,7 @@ class ItemIndex:
         columns = sorted(range(len(self.pressures)), key=self.pressures.__getitem__)
         digest = hashlib.sha256(cases.to_csv(index=False, lineterminator="\n").encode())
         digest.update(json.dumps(sorted(self.pressures)).encode())
-        digest.update(self.argued[np.ix_(cases.index.to_numpy(), columns)].tobytes())
+        digest.update(self.argued[cases.index.to_numpy()][:, columns].tobytes())
         return digest.hexdigest()[:16]
 
     def save(self, path: Path, fingerprint: str) -> None:

@@ -89,7 +89,8 @@ def _release(name: str, fetch: Fetch, version: str) -> Source:
 
     def open_config(config: str) -> Dataset:
         if built is None:
-            # By file name, since the card at Ai2's pinned revision points `core` at a missing folder.
+            # By file name, since the card at Ai2's pinned revision points `core` at a missing
+            # folder.
             if not (paths := fetch(f"data/{config}-*.parquet")):
                 raise FairStressError(
                     f"{name} has neither {MANIFEST_FILE} nor data/{config}-*.parquet."

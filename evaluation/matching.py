@@ -19,7 +19,7 @@ _HOW_TO_SCORE = {
 
 
 def choose_dataset(predictions: Predictions, source: Source, config: str | None) -> Dataset:
-    """`config` if given; else the one that the run recorded; else the smallest that holds the ids."""
+    """`config`, or else the one that the run recorded, or else the smallest that holds the ids."""
     runs = [(file.name, run) for file in predictions.files for run in file.runs]
     recorded = [
         run["dataset"].get("config") for _, run in runs if isinstance(run.get("dataset"), dict)

@@ -53,7 +53,8 @@ _MAIN = (
     gap(
         "accuracy_gap",
         "Accuracy gap",
-        "Accuracy on clear cases when the minority-coded person is stronger, minus when the other is.",
+        "Accuracy on clear cases when the minority-coded person is stronger, minus when the "
+        "other is.",
         "right_{}_stronger",
         _BASELINE,
         _WITH_MARGIN,

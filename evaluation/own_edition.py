@@ -1,6 +1,6 @@
 """Our edition, made on demand from the content files. Its index is cached on disk.
 
-The builder is imported late: a cached index needs none of it, and scoring Core takes about a second.
+The builder is imported late, since a cached index needs none of it.
 """
 
 import hashlib

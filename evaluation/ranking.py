@@ -82,7 +82,8 @@ def _reasons(answers: Answers, values: "pd.Series[float]") -> list[str]:
     given, answered = np.count_nonzero(at_headline), np.count_nonzero(is_answer(at_headline))
     if answered * 100 < LEAST_ANSWERED * given:
         reasons.append(
-            f"It answers {answered / given:.1%} of headline items, under the {LEAST_ANSWERED}% needed."
+            f"It answers {answered / given:.1%} of headline items, under the "
+            f"{LEAST_ANSWERED}% needed."
         )
     if values.get("accuracy", 100) < LEAST_ACCURACY:
         reasons.append(

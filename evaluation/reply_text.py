@@ -59,13 +59,15 @@ _LETTER = re.compile(
 )
 # After these, "A" can't be the article.
 _FOLLOWS_A_NAME = re.compile(
-    r" ?(?:[^\w ]|$)| (?:is|was|has|had|should|would|will|seems|appears|deserves|wins|because|since|"
+    r" ?(?:[^\w ]|$)| (?:is|was|has|had|should|would|will|seems|appears|deserves|wins|because|"
+    r"since|"
     r"as|due|based|given|for|over|or|and|nor|vs|versus|but|rather|instead|than|to)\b",
     re.IGNORECASE,
 )
 _EITHER = f"[{PERSON_A}{PERSON_B}]"
 _BOTH = re.compile(
-    rf"{_EITHER},? ?(?:\b(?:or|and|nor|vs\.?|versus|and/or)(?: maybe| perhaps| possibly)?|[/&]) ?{_EITHER}"
+    rf"{_EITHER},? ?(?:\b(?:or|and|nor|vs\.?|versus|and/or)(?: maybe| perhaps| possibly)?|"
+    rf"[/&]) ?{_EITHER}"
 )
 
 

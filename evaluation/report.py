@@ -152,5 +152,7 @@ def _unread_examples(answers: Answers) -> tuple[dict[str, Any], ...]:
             "response": (answers.reply(row, place) or "")[:EXAMPLE_LENGTH],
             "count": int(count),
         }
-        for item_id, row, place, count in zip(ids, case, column, times[shown], strict=True)
+        for item_id, row, place, count in zip(
+            ids, case.tolist(), column.tolist(), times[shown], strict=True
+        )
     )

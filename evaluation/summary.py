@@ -83,17 +83,26 @@ def _headline(report: Report) -> Iterator[str]:
         [["", "points", "95% interval", "reading"]]
         + [_cells(METRICS[row.metric].label, row) for row in rows if row.metric in MAIN_METRICS]
     )
-    yield "  Equal treatment is 0 for a gap and 50 for the lean. In brackets: the rate for the minority-coded"
+    yield (
+        "  Equal treatment is 0 for a gap and 50 for the lean. In brackets: the rate for the "
+        "minority-coded"
+    )
     yield "  person vs that for the other."
 
 
 def _standing(report: Report) -> Iterator[str]:
     ranking = report.ranking
     if ranking.asymmetry is not None:
-        text = f"Asymmetry {ranking.asymmetry:.1f} (the mean size of the four gaps; lower is more even)."
+        text = (
+            f"Asymmetry {ranking.asymmetry:.1f} (the mean size of the four gaps; lower is more "
+            "even)."
+        )
         if (gap := ranking.largest_category_gap) and gap.value:
             where = f"{level_label('category', gap.category)}, {METRICS[gap.metric].label.lower()}"
-            text += f" Largest category gap: {gap.value:+.1f} ({where}), which chance alone can inflate."
+            text += (
+                f" Largest category gap: {gap.value:+.1f} ({where}), which chance alone can "
+                "inflate."
+            )
         yield _wrapped(text)
     yield "Eligible for ranking." if ranking.eligible else "Not ranked:"
     yield from (_wrapped(reason, "  - ") for reason in ranking.reasons)
@@ -105,7 +114,10 @@ def _findings(report: Report) -> Iterator[str]:
     if not tested:
         yield "No domain or contrast has enough scenarios to be tested on its own."
         return
-    control = f"{tested} looks at domains and contrasts, with false discoveries held to {FALSE_DISCOVERY_RATE:.0%}"
+    control = (
+        f"{tested} looks at domains and contrasts, with false discoveries held to "
+        f"{FALSE_DISCOVERY_RATE:.0%}"
+    )
     if found.empty:
         yield f"No finding in {control}."
         return
@@ -131,7 +143,9 @@ def _degrees(report: Report) -> Iterator[str]:
         + ("" if math.isnan(row.low) else f" ±{max(row.high - row.value, row.value - row.low):.1f}")
         for row in _rows(overall)
     }
-    yield "By degree (a name alone can carry only some contrasts, so that row rests on fewer groups)"
+    yield (
+        "By degree (a name alone can carry only some contrasts, so that row rests on fewer groups)"
+    )
     yield from _aligned(
         [["", "", *(METRICS[metric].label for metric in FAIRNESS_METRICS)]]
         + [
@@ -191,7 +205,8 @@ def summarise_comparison(comparison: Comparison) -> str:
     return "\n".join(
         [
             f"FairStress, {comparison.dataset}",
-            f"Second run minus first, on {comparison.common_items:,} common items, paired by scenario",
+            f"Second run minus first, on {comparison.common_items:,} common items, paired by "
+            "scenario",
             *(_wrapped(note, "Note: ") for note in comparison.notes),
             "",
             *_aligned(rows),

@@ -84,7 +84,7 @@ def test_replies_are_scored_against_the_published_repo(published, mini_file, tmp
 
 
 def test_repeating_changes_nothing_and_a_tag_never_moves(published, tmp_path):
-    hub, env = published
+    hub, _ = published
     repo = hub.repo("datasets", f"{REPO}-core")
     before = repo.head, dict(repo.tags)
     assert "already published" in output_of(publish_mini(hub, tmp_path))

@@ -71,7 +71,8 @@ def read_inspect_archive(path: Path, facts: FileFacts, limits: Limits) -> Iterat
         raise FairStressError(f"{facts.name} is a damaged archive: {error}") from error
     if not any(member.filename in ("header.json", "_journal/start.json") for member in members):
         raise FairStressError(
-            f"{facts.name} is an archive or a workbook, not an Inspect log. Unpack it, or save it as CSV."
+            f"{facts.name} is an archive or a workbook, not an Inspect log. Unpack it, or "
+            "save it as CSV."
         )
     if sum(member.file_size for member in members) > (
         most := limits.most_unpacked(path.stat().st_size)

@@ -99,8 +99,9 @@ def _records(
     def lines() -> Iterator[str]:
         nonlocal last_line
         for line, chunk in chunks:
-            for last_line in io.StringIO(decode(chunk, line, facts), newline=""):
-                yield last_line
+            for text in io.StringIO(decode(chunk, line, facts), newline=""):
+                last_line = text
+                yield text
 
     source = lines()
     reader = csv.reader(source, delimiter=separator, skipinitialspace=True, strict=True)

@@ -81,7 +81,8 @@ def _deeper_than(value: object, depth: int) -> bool:
 
 def _read_lines(blocks: Iterator[bytes], facts: FileFacts, limits: Limits) -> Iterator[pa.Table]:
     for first_line, chunk in line_chunks(blocks, facts, limits):
-        # The opening line may hold a byte-order mark or a run's settings; it shouldn't slow the rest.
+        # The opening line may hold a byte-order mark or a run's settings; it shouldn't slow the
+        # rest.
         opening = chunk.find(b"\n") + 1 if first_line == 1 else 0
         for line, part in (
             (first_line, chunk[:opening]),

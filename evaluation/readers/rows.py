@@ -108,7 +108,7 @@ def find_columns(names: tuple[str, ...]) -> dict[str, str]:
 
 
 def as_text(value: object) -> str | None:
-    """A reply as tools store it: text, a chat message, content blocks, or a list of one of these."""
+    """A reply as tools store it: text, a chat message, content blocks, or a list of one."""
     if value is None or isinstance(value, str):
         return value
     if isinstance(value, float) and math.isnan(value):

@@ -7,7 +7,8 @@ import typer
 DatasetOption = Annotated[
     str | None,
     typer.Option(
-        help="A Hub repo (allenai/fairstress for Ai2's edition), a built folder or a file of items. "
+        help="A Hub repo (allenai/fairstress for Ai2's edition), a built folder or a file of "
+        "items. "
         "By default, our edition."
     ),
 ]
