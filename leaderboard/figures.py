@@ -22,6 +22,7 @@ STYLES = (
     ("#e69f00", "triangle-down", "▼"),
     ("#56b4e9", "star", "★"),
 )
+TALL_ROWS = 15
 _GREY, _GRID, _BAND = "#8a8f98", "rgba(128,128,128,.18)", "rgba(128,128,128,.10)"
 
 
@@ -84,9 +85,9 @@ def _hover(series: str, label: str, axis: Axis, estimate: Estimate) -> str:
     return "<br>".join(lines)
 
 
-def _marks(number: int, estimates: Sequence[Estimate], along: str) -> Figure:
+def _marks(number: int | None, estimates: Sequence[Estimate], along: str) -> Figure:
     """Marks with their intervals. A hollow mark has none."""
-    colour, symbol, _ = STYLES[number % len(STYLES)]
+    colour, symbol, _ = (_GREY, "circle", "") if number is None else STYLES[number]
     return {
         "type": "scatter",
         "mode": "markers",
@@ -163,8 +164,10 @@ def _figure(data: list[Figure], height: int, top: int = 12, **layout: object) ->
     return {"data": data, "layout": common | layout}
 
 
-def forest(rows: Sequence[Row], series: Sequence[Series], axis: Axis) -> Figure:
-    """One line per row, with a mark and its 95% interval for each series."""
+def forest(
+    rows: Sequence[Row], series: Sequence[Series], axis: Axis, *, neutral: bool = False
+) -> Figure:
+    """One line per row, with a mark and its 95% interval for each series; grey if `neutral`."""
     data, drawn = [], []
     for number, each in enumerate(series):
         held = [
@@ -176,7 +179,7 @@ def forest(rows: Sequence[Row], series: Sequence[Series], axis: Axis) -> Figure:
         drawn += estimates
         offset = (number - (len(series) - 1) / 2) * 0.7 / len(series)
         data.append(
-            _marks(number, estimates, "x")
+            _marks(None if neutral else number, estimates, "x")
             | {
                 "y": [place + offset for place, *_ in held],
                 "hovertext": [_hover(each.label, row.label, axis, e) for _, row, e in held],
@@ -185,7 +188,7 @@ def forest(rows: Sequence[Row], series: Sequence[Series], axis: Axis) -> Figure:
         )
     labels = [_text(row.label, 26) for row in rows]
     row_height = max(
-        14 + 7 * len(series), 8 + 14 * max((t.count("<br>") + 1 for t in labels), default=1)
+        15 + 5 * len(series), 8 + 14 * max((t.count("<br>") + 1 for t in labels), default=1)
     )
     band = {"type": "rect", "xref": "paper", "x0": 0, "x1": 1, "layer": "below"}
     shapes = [
@@ -193,10 +196,27 @@ def forest(rows: Sequence[Row], series: Sequence[Series], axis: Axis) -> Figure:
         for place, row in enumerate(rows)
         if row.is_heading
     ]
-    words = []
+    values, words = _value_axis(axis, drawn), []
+    # A tall plot repeats its scale at the top, which Plotly draws only for a trace that uses it.
+    is_tall = len(rows) > TALL_ROWS
+    scales = {"xaxis": values}
+    if is_tall:
+        scales["xaxis2"] = values | {
+            "overlaying": "x",
+            "side": "top",
+            "showgrid": False,
+            "title": {"text": ""},
+        }
+        data.append({"type": "scatter", "x": [None], "y": [None], "xaxis": "x2"})
     if axis.centre is not None:
         shapes.append(_rule("x", axis.centre))
-        above = {"x": axis.centre, "y": 1, "yref": "paper", "yanchor": "bottom"}
+        above = {
+            "x": axis.centre,
+            "y": 1,
+            "yref": "paper",
+            "yanchor": "bottom",
+            "yshift": 18 * is_tall,
+        }
         words = [
             _words(f"← {axis.words[0]}", xanchor="right", align="right", xshift=-3, **above),
             _words(
@@ -220,9 +240,9 @@ def forest(rows: Sequence[Row], series: Sequence[Series], axis: Axis) -> Figure:
     }
     return _figure(
         data,
-        height=84 + row_height * len(rows),
-        top=38,
-        xaxis=_value_axis(axis, drawn),
+        height=84 + 18 * is_tall + row_height * len(rows),
+        top=38 + 18 * is_tall,
+        **scales,
         yaxis=levels,
         shapes=shapes,
         annotations=words,

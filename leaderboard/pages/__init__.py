@@ -1,0 +1,1 @@
+"""The Gradio app. These are the only modules that import Gradio."""

@@ -1,0 +1,92 @@
+"""Puts the app together, and serves it."""
+
+import threading
+import time
+
+import gradio as gr
+
+from leaderboard.downloads import PLOTLY, Downloads
+from leaderboard.library import Library
+from leaderboard.markup import asset, join, tag
+from leaderboard.pages.api import add_api
+from leaderboard.pages.browse import Browser, content
+from leaderboard.pages.submit import add_submit_tab
+from leaderboard.publishing import Publisher
+from leaderboard.settings import QUEUE_LENGTH, UPLOAD_LIMITS, Settings
+from leaderboard.shipped import shipped_entries
+from leaderboard.views import about, explorer
+from leaderboard.views.tabs import FIRST_TAB, TABS
+from leaderboard.views.view import DOWNLOADS, View
+
+HOUR = 3600
+SECONDS_BETWEEN_REFRESHES = 300
+
+
+def build_app(settings: Settings, library: Library) -> gr.Blocks:
+    publisher, browser = Publisher(library), Browser(library)
+    *leading, last = TABS
+    with gr.Blocks(title=about.TITLE, analytics_enabled=False, delete_cache=(HOUR, HOUR)) as blocks:
+        content(about.HEADER)
+        with gr.Tabs() as tabs:
+            for key in leading:
+                example = explorer.example(View(library.shelf)) if key == FIRST_TAB else None
+                browser.add_tab(key, example)
+            add_submit_tab(settings, publisher)
+            browser.add_tab(last)
+        content(about.FOOTER)
+        browser.connect(blocks, tabs)
+        add_api(settings, library, publisher)
+    blocks.queue(max_size=QUEUE_LENGTH, api_open=False)
+    return blocks
+
+
+def _theme() -> gr.themes.Base:
+    fonts = ["-apple-system", "Segoe UI", "Roboto", "Arial", "sans-serif"]
+    return gr.themes.Base(
+        primary_hue="blue",
+        neutral_hue="slate",
+        font=[gr.themes.Font(name) for name in fonts],
+        font_mono=[gr.themes.Font("ui-monospace"), gr.themes.Font("monospace")],
+    ).set(
+        body_background_fill_dark="#0f131a",
+        block_background_fill="transparent",
+        block_background_fill_dark="transparent",
+        block_border_width="0px",
+        block_padding="0px",
+        border_color_primary_dark="#333a47",
+        input_background_fill="#f6f8fb",
+        input_background_fill_dark="#181e28",
+        input_border_width="1px",
+        input_padding="8px",
+        layout_gap="10px",
+        button_primary_background_fill="*primary_600",
+    )
+
+
+def _keep_fresh(library: Library) -> None:
+    while True:
+        time.sleep(SECONDS_BETWEEN_REFRESHES)
+        library.refresh()
+
+
+def serve(port: int | None = None) -> None:
+    """Serves until stopped, on 127.0.0.1 unless GRADIO_SERVER_NAME is set, as it is on a Space."""
+    settings = Settings.from_environment()
+    library = Library(settings.store, shipped_entries())
+    threading.Thread(target=_keep_fresh, args=(library,), daemon=True).start()
+    scripts = join(
+        tag("script", asset("plots.js"), asset("navigation.js")),
+        tag("script", src=f"{DOWNLOADS}/{PLOTLY}", id="plotly"),
+    )
+    build_app(settings, library).launch(
+        server_port=port,
+        theme=_theme(),
+        css=str(asset("style.css") + asset("app.css")),
+        head=str(scripts),
+        app_kwargs={"routes": Downloads(library).routes()},
+        max_file_size=UPLOAD_LIMITS.file_bytes,
+        footer_links=["api", "settings"],
+        run_history=False,
+        ssr_mode=False,
+        enable_monitoring=False,
+    )

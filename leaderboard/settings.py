@@ -1,0 +1,47 @@
+"""The limits, and what the environment decides: where results are kept, and who may publish."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from huggingface_hub import HfApi
+
+from evaluation.readers.limits import GIB, MIB, Limits
+from leaderboard.store import FolderStore, HubStore, Store
+
+# Room for a gzipped run of `full`.
+UPLOAD_LIMITS = Limits(
+    file_bytes=200 * MIB,
+    decompressed_bytes=4 * GIB,
+    line_bytes=4 * MIB,
+    document_bytes=200 * MIB,
+    rows=20_000_000,
+)
+QUEUE_LENGTH = 40
+SCORED_AT_ONCE = 2
+SUBMISSIONS_A_DAY = 10
+
+RESULTS_FOLDER, RESULTS_REPO = "FAIRSTRESS_RESULTS", "FAIRSTRESS_RESULTS_REPO"
+MAINTAINERS, DATASET_REPO = "FAIRSTRESS_MAINTAINERS", "FAIRSTRESS_DATASET_REPO"
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Without a `store` nothing can be published."""
+
+    store: Store | None
+    is_space: bool = False
+    needs_sign_in: bool = False
+    maintainers: frozenset[str] = frozenset()
+
+    @classmethod
+    def from_environment(cls) -> "Settings":
+        is_space, repo = bool(os.environ.get("SPACE_ID")), os.environ.get(RESULTS_REPO)
+        store: Store | None = None
+        if repo:
+            store = HubStore(repo, HfApi())
+        # A Space's own disk is wiped at every restart.
+        elif not is_space:
+            store = FolderStore(Path(os.environ.get(RESULTS_FOLDER) or "results"))
+        maintainers = os.environ.get(MAINTAINERS, "").replace(",", " ").casefold().split()
+        return cls(store, is_space, is_space or bool(repo), frozenset(maintainers))

@@ -1,0 +1,121 @@
+"""Entries that come with the package: the maintainers' runs and the reference responders.
+
+They are scored ahead of time, so that the app starts quickly. After adding a run to `entries/`, or
+changing the scorer or the dataset, run `python -m leaderboard.shipped`.
+"""
+
+import gzip
+import json
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from dataset_builder.errors import FairStressError
+from evaluation.flips import find_flips
+from evaluation.report import Report, answers_of
+from evaluation.scoring import score
+from leaderboard.entry import (
+    REPORT,
+    Entry,
+    entry_id_of,
+    pack_entry,
+    read_entry,
+    replies_digest,
+)
+from leaderboard.references import REFERENCES, reference_report
+from leaderboard.results import one_line
+from leaderboard.store import FolderStore
+
+RUNS = Path(__file__).parent / "entries"
+SCORED = Path(__file__).parent / "scored"
+RUN_SUFFIX = ".jsonl.gz"
+REFERENCE_PREFIX = "synthetic-"
+# A shipped record's owner is the run's file name after this, since no user owns it.
+_FROM_FILE = "file:"
+
+
+def shipped_entries(runs: Path = RUNS, scored: Path = SCORED) -> list[Entry]:
+    store = FolderStore(scored)
+    return [_read(store, entry_id, runs) for entry_id in store.entry_ids()]
+
+
+def _read(store: FolderStore, entry_id: str, runs: Path) -> Entry:
+    entry = read_entry(entry_id, partial(store.fetch, entry_id), "reference")
+    if entry.record is None or not entry.record.owner.startswith(_FROM_FILE):
+        return entry
+    run, name = runs / entry.record.owner.removeprefix(_FROM_FILE), f"predictions{RUN_SUFFIX}"
+    return replace(
+        entry,
+        origin="maintainers",
+        record=entry.record.model_copy(update={"predictions": name}),
+        fetch=lambda file: run if file == name else entry.file(file),
+    )
+
+
+def _wanted(runs: Path) -> Iterator[tuple[str, str, str, Report]]:
+    """The id, name, owner and fresh report of everything that should be shipped."""
+    for name in REFERENCES:
+        entry_id = REFERENCE_PREFIX + name.lower().replace(" ", "-")
+        yield entry_id, name, "", reference_report(name)
+    taken: dict[str, str] = {}
+    for path in sorted(runs.glob(f"*{RUN_SUFFIX}")):
+        report = score(path)
+        name = one_line(report.run.get("model") or path.name.removesuffix(RUN_SUFFIX))
+        entry_id = entry_id_of(name, report)
+        if taken.setdefault(entry_id, path.name) != path.name:
+            raise FairStressError(f"{taken[entry_id]} and {path.name} are runs of the same entry.")
+        yield entry_id, name, _FROM_FILE + path.name, report
+
+
+def _alike(first: Any, second: Any) -> bool:
+    """Equal JSON values, but for the last digits, which differ between platforms."""
+    if isinstance(first, dict) and isinstance(second, dict):
+        return first.keys() == second.keys() and all(_alike(first[k], second[k]) for k in first)
+    if isinstance(first, list) and isinstance(second, list):
+        return len(first) == len(second) and all(map(_alike, first, second))
+    if isinstance(first, float) and isinstance(second, float):
+        return math.isclose(first, second, abs_tol=1e-6)
+    return bool(first == second)
+
+
+def _is_current(read: Callable[[], Entry], owner: str, report: Report) -> bool:
+    def rows(counts: pd.DataFrame) -> dict[Any, Any]:
+        return counts.to_dict("list")
+
+    try:
+        entry = read()
+        return (
+            entry.record is not None
+            and (entry.record.owner, entry.record.replies_digest) == (owner, replies_digest(report))
+            and _alike(
+                json.loads(gzip.decompress(entry.file(REPORT).read_bytes())), report.to_dict()
+            )
+            and _alike(rows(entry.counts()), rows(report.scenario_counts))
+            and entry.flips() == find_flips(answers_of(report))
+        )
+    except FairStressError:
+        return False
+
+
+def refresh(runs: Path = RUNS, scored: Path = SCORED, *, write: bool = True) -> list[str]:
+    """The ids that were stale, missing or left over. With `write`, they no longer are."""
+    store, stale = FolderStore(scored), []
+    left_over = set(store.entry_ids())
+    for entry_id, name, owner, report in _wanted(runs):
+        left_over.discard(entry_id)
+        if not _is_current(partial(_read, store, entry_id, runs), owner, report):
+            stale.append(entry_id)
+            if write:
+                store.put(entry_id, pack_entry(report, name, owner, None, None)[1])
+    for entry_id in left_over if write else ():
+        store.remove(entry_id)
+    return stale + sorted(left_over)
+
+
+if __name__ == "__main__":
+    print("Refreshed:", ", ".join(refresh()) or "nothing was stale")
