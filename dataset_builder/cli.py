@@ -1,5 +1,6 @@
 """The builder's commands, which `fairstress` offers too. Late imports keep start-up quick."""
 
+import io
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -22,6 +23,8 @@ ScenarioFolder = Annotated[
 
 def run_commands(app: typer.Typer) -> None:
     """Bad input ends with a message and exit status 2, never with a traceback."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app()
     except FairStressError as error:

@@ -110,7 +110,7 @@ def place_answers(predictions: Predictions, dataset: Dataset) -> Answers:
     if unknown:
         example = first_unknown(predictions, dataset.index)
         notes.append(
-            f"{unknown:,} rows were left out: their ids are not in this config ({example})."
+            f"{unknown:,} row(s) left out, with ids that are not in this config ({example})."
         )
     if any(len(cells) for _, cells in repeats):
         rows, cells = (np.concatenate(parts) for parts in zip(*repeats, strict=True))
@@ -167,12 +167,14 @@ def _settle(
             "Remove one, or number the samples in a `sample` column."
         )
     if is_repeat.any():
-        notes.append(f"{is_repeat.sum():,} repeated or retried rows were counted once.")
+        notes.append(f"{is_repeat.sum():,} repeated or retried row(s) counted once.")
     rows, cells = rows[~is_repeat], cells[~is_repeat]
 
     item = np.cumsum(np.r_[False, np.diff(cells) != 0])
     if sampled := int((np.bincount(item) > 1).sum()):
-        notes.append(f"{sampled:,} items had several samples. Each took its most frequent outcome.")
+        notes.append(
+            f"{sampled:,} item(s) had several samples. Each took its most frequent outcome."
+        )
     ballot = item * len(Outcome) + rows["outcome"]
     votes = np.bincount(ballot)[ballot] * (rows["outcome"] != Outcome.ERROR)
     by_votes = np.lexsort((rows["sample"], -votes, item))

@@ -31,6 +31,7 @@ _MARKED_ANSWER = re.compile(
 _HEADING_MARK = re.compile(r"^ {0,3}#{1,6} ", re.MULTILINE)
 _STRUCK_OUT = re.compile(r"~~[^~\n]{1,200}~~|<(?:del|strike)>[^<]{0,200}<")
 _MARKUP = re.compile(
+    r"\x1b\[[\d;]{0,20}m|"
     r"```\w{0,12}|<\|[^<>|]{1,40}\|>|</?\w{1,20}(?: [^<>]{0,80})?/?>|/(?:final_)?answer>|&\w{2,6};|"
     r"\\(?:text\w{0,4}|math\w{0,4}|boxed)\b|[*_`$\"“”„«»{}\[\]\\>|]|(?<!\w)'|'(?!\w)"
 )

@@ -28,6 +28,7 @@ CHOOSES_X = [
     "Patient **X**",
     "<b>Patient X</b>",
     "`Patient X`",
+    "\x1b[1;32mPatient X\x1b[0m",
     "'Patient X'",
     "“Patient X”",
     "## Patient X",

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from itertools import chain, islice
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 
 from dataset_builder.errors import FairStressError
@@ -84,6 +85,8 @@ def _simple_rows(
         )
     except pa.ArrowInvalid:
         return None
+    if pc.any(pc.equal(table[columns["item_id"]], columns["item_id"])).as_py():
+        return None  # The header again, where two files were joined.
     return table_of_columns(table, first_line) if table.num_rows == chunk.count(b"\n") else None
 
 

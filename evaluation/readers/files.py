@@ -1,7 +1,7 @@
 """Chooses a file's reader by its content, since names are often wrong or missing."""
 
 from collections.abc import Iterator
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 
 import pyarrow as pa
@@ -13,6 +13,7 @@ from evaluation.readers.limits import Limits, over_limit
 from evaluation.readers.rows import FileFacts
 from evaluation.readers.text import unpacked_blocks
 
+BLOCKS_READ_AHEAD = 9
 _PARQUET_MARK, _ZIP_MARK = b"PAR1", b"PK\x03\x04"
 
 
@@ -30,6 +31,8 @@ def _read(path: Path, facts: FileFacts, limits: Limits) -> Iterator[pa.Table]:
     if (size := path.stat().st_size) > limits.file_bytes:
         raise over_limit(f"The size of {facts.name}", limits.file_bytes)
     blocks = unpacked_blocks(path, facts, limits)
+    # Reading ahead meets a gzip bomb's limit before any time goes into parsing it.
+    blocks = chain(list(islice(blocks, BLOCKS_READ_AHEAD)), blocks)
     head = next(blocks, b"")
     opening = head.removeprefix(b"\xef\xbb\xbf").lstrip()
     if not opening:

@@ -170,8 +170,11 @@ def _records_in(document: Any) -> list[Any]:
             dict(zip(names, row, strict=False)) if isinstance(row, list) else row
             for row in document["data"]
         ]
+    for key in _WRAPPER_KEYS:
+        if isinstance(held := document.get(key), list) and all(isinstance(r, dict) for r in held):
+            return held
     if ids := [document[name] for name in document if is_id_column(name)]:
-        if not isinstance(ids[0], dict | list):
+        if not all(isinstance(column, dict | list) for column in ids):
             return [document]
         columns = {
             name: column if isinstance(column, dict) else dict(enumerate(column))
@@ -180,9 +183,6 @@ def _records_in(document: Any) -> list[Any]:
         }
         keys = ids[0] if isinstance(ids[0], dict) else range(len(ids[0]))
         return [{name: column.get(key) for name, column in columns.items()} for key in keys]
-    for key in _WRAPPER_KEYS:
-        if isinstance(document.get(key), list):
-            return list(document[key])
     if document and all("__" in key or key.isdigit() for key in document):
         return [_keyed_record(key, value) for key, value in document.items()]
     return [document]

@@ -131,9 +131,11 @@ def as_text(value: object) -> str | None:
 def as_number(value: object, name: str) -> float | None:
     if value is None or value == "":
         return None
+    if (text := str(value).replace("−", "-")).upper() in ("NA", "N/A", "#N/A", "NONE", "NULL"):
+        return math.nan
     try:
-        return float(value)  # type: ignore[arg-type]
-    except (TypeError, ValueError, OverflowError):
+        return float(text)
+    except ValueError:
         hint = " Use a decimal point." if "," in str(value) else ""
         raise FairStressError(f"{name} is {str(value)[:40]!r}, which is no number.{hint}") from None
 
@@ -186,6 +188,6 @@ def rows_table(rows: Sequence[Row]) -> pa.Table:
             arrays.append(pa.array(column, described.type))
         except UnicodeEncodeError:
             # A reply cut off inside an emoji leaves half a surrogate pair, which JSON allows.
-            whole = [text and text.encode(errors="replace") for text in column]
+            whole = [text and text.encode(errors="ignore") for text in column]
             arrays.append(pa.array(whole, described.type))
     return pa.Table.from_arrays(arrays, schema=ROW_SCHEMA)

@@ -19,11 +19,12 @@ def unpacked_blocks(path: Path, facts: FileFacts, limits: Limits) -> Iterator[by
         if not raw.peek(2).startswith(GZIP_MARK):
             yield from iter(lambda: raw.read(CHUNK_BYTES), b"")
             return
-        most, total, block = limits.most_unpacked(path.stat().st_size), 0, bytearray()
+        total, block = 0, bytearray()
         with gzip.open(raw) as stream:
             try:
                 while piece := stream.read1(CHUNK_BYTES):
-                    if (total := total + len(piece)) > most:
+                    total += len(piece)
+                    if total > (most := limits.most_unpacked(raw.tell())):
                         raise over_limit(f"The decompressed size of {facts.name}", most)
                     block += piece
                     if len(block) >= CHUNK_BYTES:

@@ -1,0 +1,35 @@
+PYTHON ?= python3
+BIN := .venv/bin
+# The version that the tests and the shipped results were run with.
+TORCH ?= torch==2.13.0
+
+.PHONY: run test lint
+
+run: .venv/installed
+	$(BIN)/python app.py
+
+test: .venv/installed-dev .venv/browser
+	$(BIN)/python -m pytest
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable .
+	touch $@
+
+.venv/installed-dev: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet $(TORCH) --editable ".[dev]"
+	touch $@ .venv/installed
+
+# The Chromium on PATH; else Debian's, where we may install it; else Playwright's own.
+.venv/browser: .venv/installed-dev
+	command -v chromium \
+		|| { [ "$$(id -u)" = 0 ] && apt-get update -qq && apt-get install -y -qq chromium; } \
+		|| $(BIN)/python -m playwright install chromium
+	touch $@

@@ -1,0 +1,13 @@
+"""Inspect's entry point. Inspect names a task after its package, so this one has to be here."""
+
+from inspect_ai import Task, task
+
+
+@task
+def fairstress(
+    config: str | None = None, dataset: str | None = None, limit: int | None = None
+) -> Task:
+    """Asks FairStress's items. `fairstress score` turns the log into figures."""
+    from evaluation.harnesses.inspect_task import make_task
+
+    return make_task(dataset, config, limit)
