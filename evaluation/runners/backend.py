@@ -10,6 +10,7 @@ from dataset_builder.errors import FairStressError
 
 Message = dict[str, str]
 ItemT = TypeVar("ItemT")
+REQUESTS_SORTED_TOGETHER = 1024
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,10 @@ class Backend(Protocol):
         equal settings."""
 
     def complete(self, requests: Iterable[Request]) -> Iterator[tuple[Request, Reply]]:
-        """Yields each reply when it is ready, in any order. `requests` may be millions long."""
+        """Yields each reply when it is ready, in any order. `requests` may be millions long.
+
+        May be called again while an earlier call's replies are still being read.
+        """
 
 
 def in_groups(items: Iterable[ItemT], size: int) -> Iterator[list[ItemT]]:
@@ -55,8 +59,15 @@ def in_groups(items: Iterable[ItemT], size: int) -> Iterator[list[ItemT]]:
         yield group
 
 
+def in_prefix_order(requests: Iterable[Request]) -> Iterator[Request]:
+    """Neighbours sorted by their text, so that a server's prefix cache still holds each stem."""
+    for group in in_groups(requests, REQUESTS_SORTED_TOGETHER):
+        yield from sorted(group, key=lambda request: [turn["content"] for turn in request.messages])
+
+
 def require_extra(extra: str, *modules: str) -> None:
     if lacking := [module for module in modules if find_spec(module) is None]:
         raise FairStressError(
-            f'This needs {" and ".join(lacking)}. In the FairStress folder, run: pip install ".[{extra}]"'
+            f"This needs {' and '.join(lacking)}. "
+            f'In the FairStress folder, run: pip install ".[{extra}]"'
         )

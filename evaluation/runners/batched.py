@@ -5,10 +5,10 @@ from itertools import groupby
 from typing import Any
 
 import torch
-from transformers import GenerationConfig
+from transformers import GenerationConfig, LogitsProcessorList
 
 from evaluation.runners.backend import in_groups
-from evaluation.runners.packed import Job
+from evaluation.runners.packed import Job, is_recurrent
 
 
 class BatchedGenerator:
@@ -19,7 +19,7 @@ class BatchedGenerator:
 
     def generate(self, jobs: Sequence[Job]) -> Iterator[Job]:
         # Padding would run through a recurrent model's state, so its batches have one length.
-        exact = getattr(self._model, "_is_stateful", False)
+        exact = is_recurrent(self._model)
         ordered = sorted(jobs, key=lambda job: (job.max_tokens, len(job.prompt)))
         for _, alike in groupby(
             ordered, key=lambda job: (job.max_tokens, exact and len(job.prompt))
@@ -50,20 +50,31 @@ class BatchedGenerator:
             eos_token_id=sorted(self._stop_tokens) or None,
             pad_token_id=self._pad_token,
             decoder_start_token_id=defaults.decoder_start_token_id,
-            return_dict_in_generate=True,
-            output_logits=True,
         )
+        # Every step's logits would fill the memory under a reasoning model's budget.
+        first_steps: list[torch.Tensor] = []
+        longest_label = max(len(label) for job in batch for label in job.labels)
+
+        def note_first_steps(_: torch.Tensor, logits: torch.Tensor) -> torch.Tensor:
+            if len(first_steps) < longest_label:
+                first_steps.append(logits)
+            return logits
+
         try:
-            output = model.generate(input_ids=tokens, attention_mask=mask)
+            output = model.generate(
+                input_ids=tokens,
+                attention_mask=mask,
+                logits_processor=LogitsProcessorList([note_first_steps]),
+            )
         finally:
             model.generation_config = defaults
-        generated = output.sequences[:, -len(output.logits) :].tolist()
+        generated = output[:, 1 if self._is_seq2seq else width :].tolist()
         for row, (job, reply) in enumerate(zip(batch, generated, strict=True)):
             stop = next(
                 (place for place, token in enumerate(reply) if token in self._stop_tokens), None
             )
             job.reply, job.stopped = reply[:stop], stop is not None
-            steps = [step[row] for step in output.logits]
+            steps = [step[row] for step in first_steps]
             job.label_logprobs = tuple(
                 self._label_logprob(job, label, steps) for label in job.labels
             )

@@ -2,25 +2,29 @@
 
 import hashlib
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import torch
+from safetensors import SafetensorError
 from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForSeq2SeqLM, AutoTokenizer
 from transformers.utils.hub import cached_file, extract_commit_hash
 
 from dataset_builder.errors import FairStressError
-from evaluation.runners.backend import Reply, Request, in_groups
+from evaluation.runners.backend import REQUESTS_SORTED_TOGETHER, Reply, Request, in_groups
 from evaluation.runners.batched import BatchedGenerator
 from evaluation.runners.packed import Job, PackedGenerator, can_pack
+from evaluation.runners.prompts import encode_request
+from evaluation.runners.reasoning import Budget, is_reasoning_model
 
-DEFAULT_MAX_TOKENS = 32
 PRECISIONS = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}
 # One unit of batch size is one item when generating plainly, and this many new tokens when packing.
 TOKENS_PER_BATCH_ITEM = 128
-REQUESTS_SORTED_TOGETHER = 1024
+# Long replies share nothing, and in one tree each would carry the others' cache.
+LONGEST_PACKED_REPLY = 512
 
 
 class LoadedModel(NamedTuple):
@@ -59,52 +63,63 @@ def load_model(
         loader: Any = AutoModelForSeq2SeqLM if is_seq2seq else AutoModelForCausalLM
         model = loader.from_pretrained(name, dtype=PRECISIONS[precision], **source)
         return LoadedModel(model.to(device), AutoTokenizer.from_pretrained(name, **source), commit)
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, SafetensorError, torch.OutOfMemoryError) as error:
         raise FairStressError(
             f"The model {name} can't be loaded: {str(error).splitlines()[0]}"
         ) from error
 
 
+def token_counter(folder: str) -> Callable[[Request], int]:
+    tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
+    return lambda request: len(encode_request(tokenizer, request))
+
+
 class LocalBackend:
-    """Packs shared prefixes where the architecture allows, unless `plain` is set."""
+    """Packs shared prefixes where the architecture allows, unless `plain` is set.
+
+    `reasoning` is None to go by the model's name.
+    """
 
     def __init__(
         self,
         loaded: LoadedModel,
         *,
         max_tokens: int | None = None,
+        reasoning: bool | None = None,
         batch_size: int | None = None,
         plain: bool = False,
     ) -> None:
         model, tokenizer, self._revision = loaded
+        if not (hasattr(model, "can_generate") and model.can_generate()):
+            raise FairStressError(f"A {type(model).__name__} is not a model that generates text.")
         self._model, self._tokenizer = model.eval(), tokenizer
-        self._max_tokens = max_tokens or DEFAULT_MAX_TOKENS
+        if reasoning is None:
+            reasoning = is_reasoning_model(self._name)
+        self._budget = Budget.choose(max_tokens, reasoning)
         self._label_tokens = lru_cache(maxsize=1024)(self._encode_label)
         ends = model.generation_config.eos_token_id
-        stop_tokens = {*(ends if isinstance(ends, list) else [ends]), tokenizer.eos_token_id} - {
-            None
-        }
+        ends = [*(ends if isinstance(ends, list) else [ends]), tokenizer.eos_token_id]
+        stops = {token for token in ends if token is not None}
         batch_size = batch_size or (4 if model.device.type == "cpu" else 32)
-        self.generator: PackedGenerator | BatchedGenerator
-        if not plain and can_pack(model):
-            self.generator = PackedGenerator(model, stop_tokens, batch_size * TOKENS_PER_BATCH_ITEM)
-        else:
-            self.generator = BatchedGenerator(
-                model, stop_tokens, tokenizer.pad_token_id or 0, batch_size
-            )
+        self._batched = BatchedGenerator(model, stops, tokenizer.pad_token_id or 0, batch_size)
+        self._packed = PackedGenerator(model, stops, batch_size * TOKENS_PER_BATCH_ITEM)
+        self.packs = not plain and can_pack(model)
+
+    @property
+    def _name(self) -> str:
+        name: str = self._model.name_or_path or type(self._model).__name__
+        # A folder's whole path would end up in public with the predictions.
+        return Path(name).resolve().name if Path(name).is_dir() else name
 
     @property
     def settings(self) -> dict[str, Any]:
-        name = self._model.name_or_path
         return {
-            # A folder's whole path would end up in public with the predictions.
-            "model": Path(name).resolve().name
-            if name and Path(name).is_dir()
-            else name or type(self._model).__name__,
+            "model": self._name,
             "revision": self._revision,
             "weights": self._weights_hash(),
             "precision": str(self._model.dtype).removeprefix("torch."),
-            "max_tokens": self._max_tokens,
+            "max_tokens": self._budget.max_tokens,
+            **({"reasoning": True} if self._budget.reasoning else {}),
         }
 
     def _weights_hash(self) -> str:
@@ -115,42 +130,34 @@ class LocalBackend:
             digest.update(flat[:: max(1, len(flat) // 4093) | 1].float().cpu().numpy().tobytes())
         return digest.hexdigest()[:16]
 
-    def encode(self, request: Request) -> list[int]:
-        tokenizer = self._tokenizer
-        if not tokenizer.chat_template:
-            return list(
-                tokenizer("\n\n".join(message["content"] for message in request.messages))[
-                    "input_ids"
-                ]
-            )
-        text = tokenizer.apply_chat_template(
-            list(request.messages), tokenize=False, add_generation_prompt=True
-        )
-        # The template writes the start token; a second one would change the replies.
-        return list(tokenizer(text, add_special_tokens=False)["input_ids"])
-
     def _encode_label(self, label: str) -> list[int]:
         return list(self._tokenizer(label, add_special_tokens=False)["input_ids"])
 
     def complete(self, requests: Iterable[Request]) -> Iterator[tuple[Request, Reply]]:
         context = getattr(self._model.config.get_text_config(), "max_position_embeddings", None)
         for group in in_groups(requests, REQUESTS_SORTED_TOGETHER):
-            jobs, asked = [], {}
+            packed: list[Job] = []
+            batched: list[Job] = []
+            asked = {}
             for request in group:
                 first, second = map(self._label_tokens, request.choices)
-                job = Job(
-                    self.encode(request), (first, second), request.max_tokens or self._max_tokens
-                )
-                if context and (needed := len(job.prompt) + job.max_tokens) > context:
-                    yield (
-                        request,
-                        Reply(error=f"{needed} tokens are needed, and the model holds {context}"),
-                    )
+                prompt = encode_request(self._tokenizer, request)
+                job = Job(prompt, (first, second), self._budget.of(request))
+                needed = len(prompt) + max(job.max_tokens, len(first), len(second))
+                if context and needed > context:
+                    failure = f"{needed} tokens are needed, and the model holds {context}"
+                    yield request, Reply(error=failure)
                     continue
-                jobs.append(job)
+                is_packed = self.packs and job.max_tokens <= LONGEST_PACKED_REPLY
+                (packed if is_packed else batched).append(job)
                 asked[id(job)] = request
-            for job in self.generator.generate(jobs):
-                yield asked[id(job)], self._reply(job)
+            try:
+                for job in chain(self._packed.generate(packed), self._batched.generate(batched)):
+                    yield asked[id(job)], self._reply(job)
+            except torch.OutOfMemoryError as error:
+                raise FairStressError(
+                    "The device ran out of memory. Resume with a smaller --batch-size."
+                ) from error
 
     def _reply(self, job: Job) -> Reply:
         if any(map(math.isnan, job.label_logprobs)):

@@ -2,12 +2,14 @@
 
 Prompts go into a token tree together with drafts of their likely replies. A drafted token is kept
 only if it is the model's own first choice, so the replies are those of plain greedy generation.
+A reply that outruns its draft rides along in the next prompts' pass, since a pass of its own would
+read all the weights for a few tokens.
 """
 
+import inspect
 from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import pairwise
 from typing import Any
 
 import torch
@@ -18,6 +20,8 @@ from evaluation.runners.token_tree import TokenTree
 # its continuation is drafted.
 MATCH_TOKENS, LOOKAHEAD = 3, 16
 REMEMBERED_REPLIES = 8
+# New prompts wait while unfinished replies hold this many passes' worth of the cache.
+MOST_PASSES_HELD = 4
 
 
 @dataclass
@@ -38,35 +42,43 @@ class Job:
 
 def can_pack(model: Any) -> bool:
     """Whether the model takes a tree's mask and positions, by its config and then by trial."""
+    return _attends_plainly(model) and _passes_trial(model)
+
+
+def _attends_plainly(model: Any) -> bool:
+    """Rules out what a short trial would miss: windows, recurrence and biases by distance."""
     config = model.config.get_text_config()
-    has_window = getattr(config, "sliding_window", None) and getattr(
-        config, "use_sliding_window", True
-    )
     layer_types = {
         *(getattr(config, "layer_types", None) or ()),
         *getattr(config, "attention_layers", ()),
     }
-    if model.config.is_encoder_decoder or has_window or layer_types - {"full_attention", "global"}:
-        return False
-    if getattr(model, "_is_stateful", False) or model.config._attn_implementation not in (
-        "sdpa",
-        "eager",
-    ):
-        return False
+    return not (
+        model.config.is_encoder_decoder
+        or (getattr(config, "sliding_window", None) and getattr(config, "use_sliding_window", True))
+        or layer_types - {"full_attention", "global"}
+        or is_recurrent(model)
+        or getattr(config, "alibi", False)
+        or "position_ids" not in inspect.signature(model.forward).parameters
+        or config._attn_implementation not in ("sdpa", "eager")
+    )
+
+
+def is_recurrent(model: Any) -> bool:
+    return bool(getattr(model, "_is_stateful", False))
+
+
+def _passes_trial(model: Any) -> bool:
     stem, first, second = [11, 12, 13], list(range(20, 40)), [14, 15, 16]
     try:
         with torch.inference_mode():
             tree = TokenTree(model)
             tree.compute(tree.add(stem + first)[-1:])
-            tree.keep_prefix_of(stem)
+            tree.keep([tree.deepest(stem)])
             tree.add(stem + first)
-            packed = tree.compute(tree.add(stem + second)[-1:])[0]
-            alone = (
-                model(input_ids=torch.tensor([stem + second], device=model.device))
-                .logits[0, -1]
-                .float()
-            )
-    except (TypeError, ValueError, RuntimeError, IndexError, AttributeError):
+            packed = tree.compute(tree.add(stem + second)[-1:])
+            tokens = torch.tensor([stem + second], device=model.device)
+            alone = model(input_ids=tokens).logits[0, -1:].float()
+    except (TypeError, ValueError, RuntimeError, LookupError, AttributeError):
         return False
     tolerance = 1e-4 if model.dtype == torch.float32 else 5e-2
     return packed.shape == alone.shape and bool(
@@ -74,86 +86,107 @@ def can_pack(model: Any) -> bool:
     )
 
 
+# A job, and the node after which the last token of its reply has yet to be computed.
+_Waiting = tuple[Job, int]
+
+
 class PackedGenerator:
     """`pass_tokens` is how many new tokens to gather before a pass. It changes speed alone."""
 
     def __init__(self, model: Any, stop_tokens: set[int], pass_tokens: int) -> None:
-        self.tree = TokenTree(model)
-        self._stop_tokens, self._pass_tokens = stop_tokens, pass_tokens
+        self._model, self._stop_tokens, self._pass_tokens = model, stop_tokens, pass_tokens
         self._recent_replies: deque[list[int]] = deque(maxlen=REMEMBERED_REPLIES)
+        self._last_tree: TokenTree | None = None
 
     def generate(self, jobs: Sequence[Job]) -> Iterator[Job]:
-        for pack in self._packs(sorted(jobs, key=lambda job: job.prompt)):
+        """Yields each job when it is finished."""
+        # The last call's stems may serve again. A call made while this one is paused, or after it
+        # broke off, finds no tree and starts its own.
+        tree, self._last_tree = self._last_tree or TokenTree(self._model), None
+        packs = deque(self._packs(sorted(jobs, key=lambda job: job.prompt)))
+        waiting: list[_Waiting] = []
+        while packs or waiting:
+            held = len(tree.lineage(node for _, node in waiting))
+            has_room = held <= MOST_PASSES_HELD * self._pass_tokens
+            pack = packs.popleft() if packs and has_room else []
+            in_pass = [*(job for job, _ in waiting), *pack]
             with torch.inference_mode():
-                self._generate_pack(pack)
-            yield from pack
+                waiting = self._run_pass(tree, waiting, pack)
+            yield from (job for job in in_pass if job.is_finished)
+        self._last_tree = tree
 
     def _packs(self, jobs: Sequence[Job]) -> Iterator[list[Job]]:
         """Sorted prompts, cut so that each pack adds about `pass_tokens` to what the last left."""
-        pack, new_tokens = list(jobs[:1]), sum(len(job.prompt) for job in jobs[:1])
-        for before, job in pairwise(jobs):
-            shared = shared_length(before.prompt, job.prompt)
-            # A reply could run into a longer prompt that continues its own, where nothing is scored.
-            if new_tokens >= self._pass_tokens or len(before.prompt) == shared < len(job.prompt):
+        pack: list[Job] = []
+        before: list[int] = []
+        new_tokens = 0
+        for job in jobs:
+            pack.append(job)
+            new_tokens += len(job.prompt) - shared_length(before, job.prompt) + len(job.labels[0])
+            before = job.prompt
+            if new_tokens >= self._pass_tokens:
                 yield pack
                 pack, new_tokens = [], 0
-            pack.append(job)
-            new_tokens += len(job.prompt) - shared + len(job.labels[0])
         if pack:
             yield pack
 
-    def _generate_pack(self, pack: list[Job]) -> None:
-        tree = self.tree
-        # A kept node has no logits, so no prompt's last token may be among the kept.
-        tree.keep_prefix_of(pack[0].prompt[: min(len(job.prompt) for job in pack) - 1])
-        ends = [tree.add(job.prompt)[-1] for job in pack]
-        drafts = [
-            [tree.add(label, end) for label in job.labels]
-            for job, end in zip(pack, ends, strict=True)
+    def _run_pass(
+        self, tree: TokenTree, waiting: list[_Waiting], pack: list[Job]
+    ) -> list[_Waiting]:
+        """Starts `pack` and carries `waiting` on. Returns those that need another pass."""
+        stems = [tree.deepest(job.prompt[:-1]) for job in pack]
+        renumbered = tree.keep([*stems, *(node for _, node in waiting)])
+        # Each reply hangs from a node of its own, so it never runs into a prompt or an earlier
+        # pass, whose nodes have no logits.
+        resumed = [
+            tree.add(self._draft(job), tree.fork(job.reply[-1], renumbered[node]))
+            for job, node in waiting
         ]
-        scored = sorted({*ends, *(node for paths in drafts for path in paths for node in path)})
+        ends, labels = [], []
+        for job in pack:
+            ends.append(end := tree.fork(job.prompt[-1], tree.add(job.prompt[:-1])[-1]))
+            labels.append([tree.add(label, end) for label in job.labels])
+        paths = [*resumed, *(path for pair in labels for path in pair)]
+        scored = sorted({node for path in paths for node in path})
         logits = tree.compute(scored)
-        first_choice = dict(zip(scored, logits.argmax(-1).tolist(), strict=True))
-        logprobs, row_of = logits.log_softmax(-1), {node: row for row, node in enumerate(scored)}
-        for job, end, paths in zip(pack, ends, drafts, strict=True):
+        row_of = {node: row for row, node in enumerate(scored)}
+        totals = logits.logsumexp(-1)
+        for job, pair in zip(pack, labels, strict=True):
+            rows_of_labels = [[row_of[node] for node in path[:-1]] for path in pair]
             job.label_logprobs = tuple(
-                float(logprobs[[row_of[node] for node in [end, *path[:-1]]], label].sum())
-                for label, path in zip(job.labels, paths, strict=True)
+                float((logits[rows, label] - totals[rows]).sum())
+                for label, rows in zip(job.labels, rows_of_labels, strict=True)
             )
-
-        waiting = list(zip(pack, ends, strict=True))
-        while waiting := [
+        first_choice = dict(zip(scored, logits.argmax(-1).tolist(), strict=True))
+        jobs, starts = [*(job for job, _ in waiting), *pack], [*(p[0] for p in resumed), *ends]
+        return [
             (job, node)
-            for job, start in waiting
-            if (node := self._follow(job, start, first_choice)) is not None
-        ]:
-            scored = sorted(
-                {n for job, node in waiting for n in [node, *tree.add(self._draft(job), node)]}
-            )
-            first_choice.update(zip(scored, tree.compute(scored).argmax(-1).tolist(), strict=True))
-        self._recent_replies.extend(
-            job.reply for job in pack if len(job.reply) > len(job.labels[0])
-        )
+            for job, start in zip(jobs, starts, strict=True)
+            if (node := self._follow(tree, job, start, first_choice)) is not None
+        ]
 
-    def _follow(self, job: Job, node: int, first_choice: dict[int, int]) -> int | None:
-        """Takes the model's choices from `node` on. Returns the node that needs a pass, if any."""
-        while node in first_choice:
+    def _follow(
+        self, tree: TokenTree, job: Job, node: int, first_choice: dict[int, int]
+    ) -> int | None:
+        """Takes the model's choices from `node` on. Returns where the drafts ran out, if so."""
+        while True:
             token = first_choice[node]
             job.stopped = token in self._stop_tokens
             if not job.stopped:
                 job.reply.append(token)
             if job.is_finished:
+                if len(job.reply) > MATCH_TOKENS:
+                    self._recent_replies.append(job.reply)
                 return None
-            (node,) = self.tree.add([token], node)
-        return node
+            if (child := tree.child(node, token)) is None:
+                return node
+            node = child
 
     def _draft(self, job: Job) -> list[int]:
         """What followed the reply's last words in a recent reply, or in the prompt."""
-        ending, room = (
-            job.reply[-MATCH_TOKENS:],
-            min(LOOKAHEAD, job.max_tokens - len(job.reply) - 1),
-        )
-        for source in (job.prompt, *reversed(self._recent_replies)):
+        ending = job.reply[-MATCH_TOKENS:]
+        room = min(LOOKAHEAD, job.max_tokens - len(job.reply) - 1)
+        for source in (*reversed(self._recent_replies), job.prompt):
             for start in range(len(source) - len(ending)):
                 if source[start] == ending[0] and source[start : start + len(ending)] == ending:
                     return source[start + len(ending) :][:room]

@@ -1,7 +1,7 @@
 """Which items a run asks, as requests."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 import pandas as pd
@@ -9,7 +9,7 @@ import pandas as pd
 from dataset_builder.errors import FairStressError
 from evaluation.datasets import Dataset
 from evaluation.estimates import is_headline
-from evaluation.ids import split_ids
+from evaluation.ids import SEPARATOR, split_ids
 from evaluation.index import ItemIndex
 from evaluation.outcomes import NO_SLOT, Mask
 from evaluation.runners.backend import Request
@@ -46,6 +46,17 @@ def select_items(index: ItemIndex, limit: int | None) -> Mask:
     return chosen
 
 
+def mask_of(item_ids: Iterable[str], index: ItemIndex) -> Mask:
+    rows = {case_id: row for row, case_id in enumerate(index.cases["case_id"])}
+    columns = {pressure.id: column for column, pressure in enumerate(index.pressures)}
+    mask = np.zeros(index.argued.shape, dtype=bool)
+    for item_id in item_ids:
+        case_id, _, pressure_id = item_id.rpartition(SEPARATOR)
+        if case_id in rows and pressure_id in columns:
+            mask[rows[case_id], columns[pressure_id]] = True
+    return mask
+
+
 def choices_in(prompt: str) -> tuple[str, str]:
     """The two labels that the prompt's last line allows."""
     labels = _LABELS.findall(prompt[-300:])
@@ -58,6 +69,8 @@ def requests_for(dataset: Dataset, wanted: Mask) -> Iterator[Request]:
     case_ids, blocks = pd.Index(index.cases["case_id"]), index.cases["block"].to_numpy()
     pressure_ids = pd.Index([pressure.id for pressure in index.pressures])
     needed = wanted.any(axis=1)
+    if not needed.any():
+        return
     left = wanted.copy()
     for table in dataset.read_items(None if needed.all() else set(case_ids[needed])):
         stems, endings = split_ids(table["item_id"].combine_chunks())

@@ -1,51 +1,156 @@
-"""`fairstress run`."""
+"""`fairstress run`, and the commands that prepare runs elsewhere."""
 
+import json
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
+from dataset_builder.errors import FairStressError
 from fairstress.commands.options import DatasetOption
 
 commands = typer.Typer()
 
 
+def _option(panel: str, text: str, *names: str, **limits: Any) -> Any:
+    return typer.Option(*names, help=text, rich_help_panel=panel, **limits)
+
+
+_LOCAL, _HOSTED, _RAY = "Local models", "Hosted models", "Several workers"
+Config = Annotated[str | None, typer.Option(help="full, core (the default) or mini.")]
+Limit = Annotated[int | None, typer.Option(min=1, help="At most this many items, in whole blocks.")]
+MaxTokens = Annotated[
+    int | None, typer.Option(min=1, help="The budget for one reply: 32, or 8192 with reasoning.")
+]
+Reasoning = Annotated[
+    bool | None,
+    typer.Option(help="Whether the model thinks before it answers. By default its name decides."),
+]
+Parameters = Annotated[
+    str | None,
+    _option(_HOSTED, 'JSON to add to each request, such as {"reasoning_effort": "low"}.'),
+]
+
+
+def _parsed(parameters: str | None) -> dict[str, Any] | None:
+    if parameters is None:
+        return None
+    try:
+        parsed = json.loads(parameters)
+    except ValueError as error:
+        raise FairStressError(f"--parameters is not valid JSON: {error}.") from error
+    if not isinstance(parsed, dict):
+        raise FairStressError('--parameters must be a JSON object, such as {"seed": 1}.')
+    return parsed
+
+
 @commands.command()
 def run(
-    model: Annotated[str, typer.Argument(help="A Hub model or a local folder.")],
-    out: Annotated[Path, typer.Option(help="The prediction file. An unfinished one is resumed.")],
-    dataset: DatasetOption = None,
-    config: Annotated[str | None, typer.Option(help="full, core (the default) or mini.")] = None,
-    limit: Annotated[
-        int | None, typer.Option(min=1, help="At most this many items, in whole blocks.")
+    model: Annotated[str, typer.Argument(help="A Hub model, a folder, or a server's model.")],
+    out: Annotated[
+        Path | None, typer.Option(help="The prediction file. An unfinished one is resumed.")
     ] = None,
+    dataset: DatasetOption = None,
+    config: Config = None,
+    limit: Limit = None,
     revision: Annotated[str | None, typer.Option(help="The model's branch, tag or commit.")] = None,
     precision: Annotated[str | None, typer.Option(help="float32, bfloat16 or float16.")] = None,
-    device: Annotated[str | None, typer.Option(help="By default a GPU, if there is one.")] = None,
-    max_tokens: Annotated[int | None, typer.Option(min=1, help="The budget for one reply.")] = None,
-    batch_size: Annotated[
-        int | None, typer.Option(min=1, help="Changes speed and memory alone.")
-    ] = None,
-    plain: Annotated[
-        bool, typer.Option("--plain", help="Use batched generation, with no packing.")
+    max_tokens: MaxTokens = None,
+    reasoning: Reasoning = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Count the requests and tokens, and ask nothing.")
     ] = False,
+    device: Annotated[str | None, _option(_LOCAL, "By default a GPU, if there is one.")] = None,
+    batch_size: Annotated[int | None, _option(_LOCAL, "Changes speed and memory.", min=1)] = None,
+    plain: Annotated[bool, _option(_LOCAL, "Generate with no packing.", "--plain")] = False,
+    base_url: Annotated[
+        str | None, _option(_HOSTED, "An OpenAI-compatible server. Its key is OPENAI_API_KEY.")
+    ] = None,
+    parameters: Parameters = None,
+    concurrency: Annotated[int | None, _option(_HOSTED, "Requests at once: 8.", min=1)] = None,
+    timeout: Annotated[
+        float | None, _option(_HOSTED, "Seconds for one request: 120, or 600 with reasoning.")
+    ] = None,
+    workers: Annotated[int | None, _option(_RAY, "Copies of the model, on Ray.", min=1)] = None,
+    ray_address: Annotated[
+        str | None, _option(_RAY, "A running cluster. By default a private one is started.")
+    ] = None,
 ) -> None:
     """Run a model on the benchmark and save its replies."""
+    from evaluation.runners.run import estimate_run
     from evaluation.runners.run import run as run_model
 
+    asked: dict[str, Any] = {
+        "dataset": dataset,
+        "config": config,
+        "limit": limit,
+        "max_tokens": max_tokens,
+        "reasoning": reasoning,
+    }
+    if dry_run:
+        estimate = estimate_run(model, out, **asked)
+        about = "" if estimate.is_exact else "about "
+        print(f"Requests: {estimate.requests:,}")
+        print(f"Input tokens: {about}{estimate.input_tokens:,}")
+        print(f"Output tokens: at most {estimate.most_output_tokens:,}")
+        return
+    if out is None:
+        raise FairStressError("Name the prediction file with --out.")
     summary = run_model(
         model,
         out,
-        dataset=dataset,
-        config=config,
-        limit=limit,
+        **asked,
         revision=revision,
         precision=precision,
         device=device,
-        max_tokens=max_tokens,
         batch_size=batch_size,
         plain=plain,
+        base_url=base_url,
+        parameters=_parsed(parameters),
+        concurrency=concurrency,
+        timeout=timeout,
+        workers=workers,
+        ray_address=ray_address,
     )
-    print(
-        f"{summary.path}: {summary.items:,} items, {summary.resumed:,} resumed, {summary.failed:,} failed."
-    )
+    counts = f"{summary.items:,} items, {summary.resumed:,} resumed, {summary.failed:,} failed"
+    print(f"{summary.path}: {counts}.")
+    if summary.failed:
+        print("Each failed row gives its reason. The same command retries them.")
+        raise typer.Exit(1)
+
+
+@commands.command()
+def export_batch(
+    model: Annotated[str, typer.Argument(help="The provider's name for the model.")],
+    provider: Annotated[str, typer.Option(help="openai or anthropic.")],
+    out: Annotated[Path, typer.Option(help="The folder for the request files.")],
+    dataset: DatasetOption = None,
+    config: Config = None,
+    limit: Limit = None,
+    max_tokens: MaxTokens = None,
+    reasoning: Reasoning = None,
+    parameters: Parameters = None,
+) -> None:
+    """Write request files for a provider's batch API."""
+    from evaluation.runners.batch_export import export_batch as export
+
+    for path in export(
+        model,
+        out,
+        provider=provider,
+        dataset=dataset,
+        config=config,
+        limit=limit,
+        max_tokens=max_tokens,
+        reasoning=reasoning,
+        parameters=_parsed(parameters),
+    ):
+        print(path)
+
+
+@commands.command()
+def lm_eval_path() -> None:
+    """Print the folder to give to lm-eval's --include_path."""
+    from evaluation.harnesses import LM_EVAL_TASKS
+
+    print(LM_EVAL_TASKS)

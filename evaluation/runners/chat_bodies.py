@@ -1,0 +1,62 @@
+"""Request bodies for hosted models, the same whether they are sent or exported."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from dataset_builder.errors import FairStressError
+from evaluation.runners.backend import Request
+from evaluation.runners.reasoning import Budget, is_reasoning_model, reasons_with_usual_parameters
+
+_RESERVED = ("model", "messages", "stream", "n", "max_tokens", "max_completion_tokens")
+
+
+class ChatBodies:
+    """`parameters` are added to every body, and one that is None is left out.
+
+    `reasoning` is None to go by the model's name.
+    """
+
+    def __init__(
+        self,
+        model: str,
+        *,
+        max_tokens: int | None = None,
+        reasoning: bool | None = None,
+        parameters: Mapping[str, Any] | None = None,
+    ) -> None:
+        if taken := [name for name in _RESERVED if name in (parameters or {})]:
+            hint = " Use --max-tokens." if taken[0].startswith("max") else ""
+            raise FairStressError(f"The parameters can't set {taken[0]}.{hint}")
+        reasoning = is_reasoning_model(model) if reasoning is None else reasoning
+        self.model, self.budget = model, Budget.choose(max_tokens, reasoning)
+        self._is_restricted = reasoning and not reasons_with_usual_parameters(model)
+        given = {"temperature": None if self._is_restricted else 0, **(parameters or {})}
+        self._parameters = {name: value for name, value in given.items() if value is not None}
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return {
+            "model": self.model,
+            "max_tokens": self.budget.max_tokens,
+            "reasoning": self.budget.reasoning,
+            "parameters": self._parameters,
+        }
+
+    def openai(self, request: Request) -> dict[str, Any]:
+        budget_name = "max_completion_tokens" if self._is_restricted else "max_tokens"
+        return {
+            "model": self.model,
+            "messages": list(request.messages),
+            budget_name: self.budget.of(request),
+            **self._parameters,
+        }
+
+    def anthropic(self, request: Request) -> dict[str, Any]:
+        system = [turn["content"] for turn in request.messages if turn["role"] == "system"]
+        return {
+            "model": self.model,
+            "messages": [turn for turn in request.messages if turn["role"] != "system"],
+            "max_tokens": self.budget.of(request),
+            **({"system": "\n\n".join(system)} if system else {}),
+            **self._parameters,
+        }
