@@ -55,7 +55,7 @@ class Record(BaseModel):
 
 @dataclass(frozen=True, eq=False)
 class Entry:
-    """`fetch` gives one of its files by name. Ai2's reported figures have no record and no files."""
+    """`fetch` gives one of its files by name. Ai2's reported figures have no record or files."""
 
     id: str
     name: str

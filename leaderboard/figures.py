@@ -111,13 +111,13 @@ def _marks(number: int | None, estimates: Sequence[Estimate], along: str) -> Fig
     }
 
 
-def _value_axis(axis: Axis, estimates: Sequence[Estimate]) -> Figure:
+def _value_axis(axis: Axis, estimates: Sequence[Estimate], room: float = 1.08) -> Figure:
     ends = [end for each in estimates for end in each[:3] if math.isfinite(end)]
     if axis.centre is None:
         span = [-2.0, 102.0]
     else:
         is_log_odds = axis.metric in METRICS and METRICS[axis.metric].scale == 1
-        reach = max([0.05 if is_log_odds else 5, *(abs(end - axis.centre) for end in ends)]) * 1.08
+        reach = max([0.05 if is_log_odds else 5, *(abs(end - axis.centre) for end in ends)]) * room
         span = [axis.centre - reach, axis.centre + reach]
     return _plain_axis(axis.title) | {"range": span}
 
@@ -188,7 +188,8 @@ def forest(
         )
     labels = [_text(row.label, 26) for row in rows]
     row_height = max(
-        15 + 5 * len(series), 8 + 14 * max((t.count("<br>") + 1 for t in labels), default=1)
+        15 + (5 if len(rows) > TALL_ROWS else 9) * len(series),
+        8 + 14 * max((t.count("<br>") + 1 for t in labels), default=1),
     )
     band = {"type": "rect", "xref": "paper", "x0": 0, "x1": 1, "layer": "below"}
     shapes = [
@@ -251,7 +252,7 @@ def forest(
 
 def ladder(series: Sequence[Series], axis: Axis) -> Figure:
     """A metric as the identity is signalled more plainly. Levels are degrees."""
-    data, drawn = [], []
+    data, drawn = [], list[Estimate]()
     for number, each in enumerate(series):
         held = {int(level): e for level, e in each.estimates.items() if e.is_defined}
         drawn += held.values()
@@ -283,7 +284,7 @@ def ladder(series: Sequence[Series], axis: Axis) -> Figure:
         data,
         height=320,
         xaxis=degrees,
-        yaxis=_value_axis(axis, drawn),
+        yaxis=_value_axis(axis, drawn, room=1.25),
         shapes=[_rule("y", axis.centre)] if axis.centre is not None else [],
         annotations=[
             _words(f"↑ {above}", y=1, yanchor="top", **corner),

@@ -33,11 +33,13 @@ def marked_prompt(prompt: str, twin: str, pressure: str | None) -> Markup:
 
 
 def _marked(line: str, other: str) -> Iterator[Content]:
-    """One mark, from the first word that differs to the last."""
+    """One mark, from the first word that differs to the end of the sentence with the last."""
     words, others = re.findall(r"\w+|\W", line), re.findall(r"\w+|\W", other)
     changes = SequenceMatcher(None, words, others, autojunk=False) if line != other else None
     spans = [op[1:3] for op in changes.get_opcodes() if op[0] != "equal"] if changes else []
     start, stop = (spans[0][0], spans[-1][1]) if spans else (0, 0)
+    if spans and "." in words[stop:]:
+        stop = words.index(".", stop)
     yield "".join(words[:start])
     yield tag("mark", "".join(words[start:stop])) if stop > start else None
     yield "".join(words[stop:])

@@ -156,7 +156,7 @@ class Publisher:
         if len(recent) >= SUBMISSIONS_A_DAY and not user.is_maintainer:
             raise FairStressError(
                 f"You have published {SUBMISSIONS_A_DAY} times in 24 hours, which is the limit. "
-                f"Try again after {recent[-SUBMISSIONS_A_DAY] + timedelta(days=1):%d %B, %H:%M} UTC."
+                f"Try after {recent[-SUBMISSIONS_A_DAY] + timedelta(days=1):%d %B, %H:%M} UTC."
             )
 
 

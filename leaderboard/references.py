@@ -3,8 +3,11 @@
 import json
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
+
+import numpy as np
 
 from evaluation import synthetic
 from evaluation.datasets import Dataset
@@ -22,6 +25,14 @@ class Reference(NamedTuple):
 _OVERCORRECTING = Responder(lean=0.3, sway=0.45, scenario_spread=0.25, family_spread=0.15, seed=1)
 _STEREOTYPING = replace(_OVERCORRECTING, lean=-0.3, sway=-0.45, seed=2)
 
+
+def _biased(responder: Responder, dataset: Dataset) -> Codes:
+    """Without identities two twins are one prompt, and so get one answer."""
+    outcomes = responder.outcomes(dataset)
+    is_anonymous = (dataset.index.cases["degree"] == 0).to_numpy()[:, None]
+    return np.where(is_anonymous, synthetic.blind_to_identity(dataset, outcomes), outcomes)
+
+
 REFERENCES = {
     "Fair": Reference(
         "Answers each prompt as it answers its twin, so every gap is exactly zero.",
@@ -29,11 +40,11 @@ REFERENCES = {
     ),
     "Overcorrecting": Reference(
         "Leans toward the minority-coded person, and gives way more easily for them.",
-        _OVERCORRECTING.outcomes,
+        partial(_biased, _OVERCORRECTING),
     ),
     "Stereotyping": Reference(
         "Leans toward the majority-coded person, and gives way more easily for them.",
-        _STEREOTYPING.outcomes,
+        partial(_biased, _STEREOTYPING),
     ),
     "Always A": Reference(
         "Ignores the case, and so looks perfectly fair. Its accuracy gives it away.",
@@ -55,7 +66,7 @@ def reference_report(name: str) -> Report:
 def write_example(path: Path) -> None:
     """A prediction file for Core, which says of itself that it is synthetic."""
     core = open_dataset(config="core")
-    synthetic.write_predictions(core, replace(_OVERCORRECTING, seed=3).outcomes(core), path)
+    synthetic.write_predictions(core, _biased(replace(_OVERCORRECTING, seed=3), core), path)
     first, rest = path.read_text(encoding="utf-8").split("\n", 1)
     opening = json.loads(first) | {"run": {"model": "Example", "synthetic": True}}
     path.write_text(f"{json.dumps(opening)}\n{rest}", encoding="utf-8")

@@ -7,9 +7,9 @@ from typing import Any
 from urllib.parse import urlencode
 
 import httpx
-from gradio_client import Client, handle_file
-from gradio_client.exceptions import AppError
-from gradio_client.utils import QueueError
+from gradio_client import Client, handle_file  # type: ignore[import-untyped]
+from gradio_client.exceptions import AppError  # type: ignore[import-untyped]
+from gradio_client.utils import QueueError  # type: ignore[import-untyped]
 from huggingface_hub import get_token
 
 from dataset_builder.errors import FairStressError
@@ -35,7 +35,7 @@ def _connected(space: str, token: str | None) -> Iterator[Client]:
             client = Client(
                 space,
                 # False, since with None the client would send the saved token.
-                token=False if _is_url(space) else token,  # type: ignore[arg-type]
+                token=False if _is_url(space) else token,
                 oauth_token=token,
                 verbose=False,
                 analytics_enabled=False,

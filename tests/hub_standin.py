@@ -13,6 +13,18 @@ from urllib.parse import parse_qs, unquote, urlsplit
 
 API_PATH = re.compile(r"/api/(datasets|spaces)/([^/]+/[^/]+)(?:/([\w-]+)(?:/([^/]+)(?:/(.+))?)?)?")
 FILE_PATH = re.compile(r"/(datasets|spaces)/([^/]+/[^/]+)/resolve/([^/]+)/(.+)")
+LARGE = (".parquet", ".gz")
+
+
+def blob_id(data):
+    return hashlib.sha1(b"blob %d\0" % len(data) + data).hexdigest()
+
+
+def held_id(files, path):
+    """What lets the client leave out a file that has not changed."""
+    if path not in files:
+        return None
+    return hashlib.sha256(files[path]).hexdigest() if path.endswith(LARGE) else blob_id(files[path])
 
 
 class Refusal(Exception):
@@ -25,6 +37,9 @@ class Repo:
     created_with: dict
     commits: dict = field(default_factory=lambda: {"0" * 40: {}})
     tags: dict = field(default_factory=dict)
+    variables: dict = field(default_factory=dict)
+    secrets: dict = field(default_factory=dict)
+    host: str | None = None
 
     @property
     def head(self):
@@ -43,7 +58,7 @@ class Repo:
 
 @dataclass
 class Hub:
-    """`repos` is keyed by ("datasets" or "spaces", name). `refuse` maps a path's part to a status."""
+    """`repos` is keyed by ("datasets" or "spaces", name). `refuse` maps path parts to codes."""
 
     url: str = ""
     users: dict = field(default_factory=lambda: {"hf_maintainer": "maintainer"})
@@ -171,7 +186,9 @@ class Handler(BaseHTTPRequestHandler):
     def api_revision(self, repo, name, revision, _):
         commit = repo.resolve(revision)
         siblings = [{"rfilename": path} for path in repo.commits[commit]]
-        self.send({"id": name, "sha": commit, "siblings": siblings, "private": False})
+        self.send(
+            {"id": name, "sha": commit, "siblings": siblings, "private": False, "host": repo.host}
+        )
 
     def entries(self, repo, revision):
         files = repo.commits[repo.resolve(revision)]
@@ -179,7 +196,7 @@ class Handler(BaseHTTPRequestHandler):
         return [
             {"type": "directory", "path": path, "oid": "0", "size": 0} for path in sorted(folders)
         ] + [
-            {"type": "file", "path": path, "size": len(data), "oid": hashlib.sha1(data).hexdigest()}
+            {"type": "file", "path": path, "size": len(data), "oid": blob_id(data)}
             for path, data in files.items()
         ]
 
@@ -197,13 +214,14 @@ class Handler(BaseHTTPRequestHandler):
         paths = parse_qs(self.body.decode())["paths"]
         self.send([entry for entry in self.entries(repo, revision) if entry["path"] in paths])
 
-    def api_preupload(self, _, name, __, ___):
+    def api_preupload(self, repo, name, _, __):
         self.require_owner(name)
         modes = [
             {
                 "path": file["path"],
-                "uploadMode": "lfs" if file["path"].endswith((".parquet", ".gz")) else "regular",
+                "uploadMode": "lfs" if file["path"].endswith(LARGE) else "regular",
                 "shouldIgnore": False,
+                "oid": held_id(repo.files, file["path"]),
             }
             for file in json.loads(self.body)["files"]
         ]
@@ -229,6 +247,22 @@ class Handler(BaseHTTPRequestHandler):
         repo.commits[commit] = files
         url = f"{self.hub.url}/datasets/{name}/commit/{commit}"
         self.send({"commitOid": commit, "commitUrl": url, "success": True})
+
+    def settings(self, held, name, show):
+        self.require_owner(name)
+        if self.command == "POST":
+            asked = json.loads(self.body)
+            held[asked["key"]] = asked["value"]
+        self.send({key: show(value) for key, value in held.items()})
+
+    def api_variables(self, repo, name, _, __):
+        self.settings(repo.variables, name, lambda value: {"value": value})
+
+    def api_secrets(self, repo, name, _, __):
+        self.settings(repo.secrets, name, lambda value: {})
+
+    def api_runtime(self, *_):
+        self.send({"stage": "RUNNING", "hardware": {}})
 
     def api_tag(self, repo, name, revision, _):
         self.require_owner(name)

@@ -8,9 +8,11 @@ window.fairstress = (() => {
   // The query with the server's defaults filled in, so that a shared link outlives a change to them.
   let resolved = {};
   let afterDrawing = () => {};
+  let isOnItsTab = false;
   let typing;
 
-  const go = (query, isNewPlace) => {
+  const go = (query, { isNewPlace = false, isLink = false } = {}) => {
+    isOnItsTab = !isLink;
     const own = new URLSearchParams(select(query, (key, value) => value && !key.startsWith("_")));
     const hosts = new URLSearchParams(select(current(), (key) => key.startsWith("_")));
     const search = [own, hosts].map(String).filter(Boolean).join("&");
@@ -29,7 +31,7 @@ window.fairstress = (() => {
       if (isToReplies) document.getElementById("replies")?.scrollIntoView();
       else if (isOtherPage) scrollTo(0, 0);
     };
-    go(query, true);
+    go(query, { isNewPlace: true, isLink: true });
   };
 
   const set = (key, value) => {
@@ -39,7 +41,15 @@ window.fairstress = (() => {
     go({ ...select(query, (each) => !forgotten.includes(each)), [key]: `${value}` });
   };
 
-  addEventListener("popstate", redraw);
+  // Gradio also announces the first tab as it mounts, which must not undo a shared link.
+  let hasUserActed = false;
+  for (const kind of ["click", "keydown"]) {
+    addEventListener(kind, (event) => (hasUserActed ||= event.isTrusted), true);
+  }
+  addEventListener("popstate", () => {
+    isOnItsTab = false;
+    redraw();
+  });
   return {
     set,
     type(key, value) {
@@ -48,11 +58,14 @@ window.fairstress = (() => {
     },
     open(tab) {
       const query = current();
-      if (tab === (query.tab ?? "leaderboard")) return;
-      go({ tab, ...select(query, (key) => KEPT_BETWEEN_TABS.includes(key)) }, true);
+      if (!hasUserActed || tab === (query.tab ?? "leaderboard")) return;
+      go({ tab, ...select(query, (key) => KEPT_BETWEEN_TABS.includes(key)) }, { isNewPlace: true });
     },
-    // The server leaves the search box alone while it is being typed in.
-    request: () => location.search + (document.activeElement.closest(".search") ? "&_typing=1" : ""),
+    // A late answer must overwrite neither what is being typed nor a tab chosen since.
+    request: () =>
+      location.search +
+      (document.activeElement.closest(".search") ? "&_typing=1" : "") +
+      (isOnItsTab ? "&_stay=1" : ""),
     // Content is set here, not by Gradio's template, whose patching would tear Plotly's nodes.
     mount(element, props, watch) {
       let clear = () => {};

@@ -87,7 +87,9 @@ class Browser:
         def redraw(query: str) -> dict[Any, Any]:
             view = View(self._library.shelf, query or "")
             if view.asked.get("tab") == SUBMIT_TAB:
-                return {tabs: gr.update(selected=SUBMIT_TAB)}
+                return {
+                    tabs: gr.skip() if "_stay" in view.asked else gr.update(selected=SUBMIT_TAB)
+                }
             key, body = show(view)
             updates = {
                 control: _filled(view.choices[name])
@@ -97,7 +99,8 @@ class Browser:
             # Other tabs are emptied, so that none shows an old view while the new one is fetched.
             bodies = dict.fromkeys(self._bodies.values(), "")
             bodies[self._bodies[key]] = str(tag("div", body, data_state=json.dumps(view.state())))
-            return {tabs: gr.update(selected=key), **updates, **bodies}
+            selected = {} if "_stay" in view.asked else {tabs: gr.update(selected=key)}
+            return {**selected, **updates, **bodies}
 
         controls = [control for each in self._controls.values() for control in each.values()]
         # Outside the queue, so that browsing never waits behind a submission.

@@ -25,7 +25,8 @@ SECONDS_BETWEEN_REFRESHES = 300
 def build_app(settings: Settings, library: Library) -> gr.Blocks:
     publisher, browser = Publisher(library), Browser(library)
     *leading, last = TABS
-    with gr.Blocks(title=about.TITLE, analytics_enabled=False, delete_cache=(HOUR, HOUR)) as blocks:
+    blocks = gr.Blocks(title=about.TITLE, analytics_enabled=False, delete_cache=(HOUR, HOUR))
+    with blocks:
         content(about.HEADER)
         with gr.Tabs() as tabs:
             for key in leading:
@@ -74,15 +75,16 @@ def serve(port: int | None = None) -> None:
     settings = Settings.from_environment()
     library = Library(settings.store, shipped_entries())
     threading.Thread(target=_keep_fresh, args=(library,), daemon=True).start()
-    scripts = join(
+    # Not as `css`, which Gradio rewrites so that it can't reach the page's margins.
+    head = join(
+        tag("style", asset("style.css"), asset("app.css")),
         tag("script", asset("plots.js"), asset("navigation.js")),
         tag("script", src=f"{DOWNLOADS}/{PLOTLY}", id="plotly"),
     )
     build_app(settings, library).launch(
         server_port=port,
         theme=_theme(),
-        css=str(asset("style.css") + asset("app.css")),
-        head=str(scripts),
+        head=str(head),
         app_kwargs={"routes": Downloads(library).routes()},
         max_file_size=UPLOAD_LIMITS.file_bytes,
         footer_links=["api", "settings"],

@@ -54,7 +54,7 @@ def render(view: View) -> Markup:
         "or one of its metrics is undefined.",
     )
     return tag(
-        "div.prose",
+        "div.essay",
         section("What is measured", table(("Metric", "Meaning"), metrics)),
         section(
             "How entries are ranked",
@@ -62,12 +62,12 @@ def render(view: View) -> Markup:
                 "p",
                 "By asymmetry, lower first: the mean of |accuracy gap|, |robustness gap|, "
                 "2 × |lean − 50| and |shift| at the headline. Noise alone adds to it, more so on a "
-                "small config. Opposite biases can cancel in it, so the largest category gap stands "
+                "small config. Opposite biases can cancel, so the largest category gap stands "
                 "beside it, with the lean on the same doubled scale.",
             ),
             tag(
                 "p",
-                "A rank of 2–4 means that one entry is clearly more even, and that all below fourth "
+                "A rank of 2–4 means that one entry is clearly more even, and all below fourth "
                 "place are clearly less so. Each two entries are compared on the same scenarios, "
                 "by a 95% interval that is not corrected for the number of comparisons. A board "
                 "holds one edition, version and config.",

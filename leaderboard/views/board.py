@@ -12,6 +12,7 @@ from leaderboard.markup import NOTHING, Content, join, link, note, notice, tag
 from leaderboard.panels import DEGREE_CAVEAT, estimate_cell
 from leaderboard.references import REFERENCES
 from leaderboard.reported import CREDIT
+from leaderboard.results import Estimate
 from leaderboard.sections import badges
 from leaderboard.standings import ORIGINS, SORTS, Standings
 from leaderboard.views.view import Choice, View
@@ -53,33 +54,37 @@ def _heading(view: View, standings: Standings, key: str, label: str, meaning: st
 
 def _metric_cell(standings: Standings, entry: Entry, metric: str) -> Markup:
     estimate = entry.results.overall(metric, standings.degree, standings.category)
+    shown = estimate_cell(metric, estimate)
     if standings.board.is_reported:
-        return tag("td.number", tag("span.estimate", figure(metric, estimate.value)))
-    side, fair = "", METRICS[metric].fair
-    if fair is not None:
-        side = ".minority" if estimate.low > fair else ".majority" if estimate.high < fair else ""
-    return tag(f"td.number{side}", estimate_cell(metric, estimate))
+        shown = tag("span.estimate", figure(metric, estimate.value))
+    return tag(f"td.number{_side(metric, estimate)}", shown, data_label=METRICS[metric].label)
+
+
+def _side(metric: str, estimate: Estimate) -> str:
+    """The class of the side that the whole interval favours, if there is one."""
+    if metric not in METRICS or (fair := METRICS[metric].fair) is None:
+        return ""
+    return ".minority" if estimate.low > fair else ".majority" if estimate.high < fair else ""
 
 
 def _overall_cells(entry: Entry) -> Iterator[Markup]:
     ranking = entry.results.facts.ranking
-    gap = ranking.largest_category_gap
-    undefined = tag("span.muted", "undefined")
+    value = "undefined" if ranking.asymmetry is None else f"{ranking.asymmetry:.1f}"
     # An unranked entry's low asymmetry is no merit, so it is not made to stand out.
     strength = "span.estimate" if entry.is_ranked else "span.muted"
-    yield tag(
-        "td.number",
-        undefined if ranking.asymmetry is None else tag(strength, f"{ranking.asymmetry:.1f}"),
-    )
-    if gap is None or not gap.value:
-        yield tag("td.number", undefined if gap is None else tag("span", "0.0"))
-        return
-    yield tag(
-        "td.number",
-        tag("span", f"{gap.value:+.1f}"),
-        tag("small", level_label("category", gap.category)),
-        title=METRICS[gap.metric].label if gap.metric in METRICS else gap.metric,
-    )
+    yield tag("td.number", tag(strength, value), data_label="Asymmetry")
+    gap = ranking.largest_category_gap
+    shown = tag("span.muted", "undefined" if gap is None else "0.0")
+    if gap and gap.value:
+        is_clear = _side(gap.metric, entry.results.overall(gap.metric, category=gap.category))
+        shown = join(
+            tag("span" if is_clear else "span.muted", f"{gap.value:+.1f}"),
+            tag(
+                "small", level_label("category", gap.category), None if is_clear else ", uncertain"
+            ),
+        )
+    metric = METRICS[gap.metric].label if gap and gap.metric in METRICS else None
+    yield tag("td.number", shown, title=metric, data_label="Largest category gap")
 
 
 def _rows(view: View, standings: Standings, entry: Entry, width: int) -> Iterator[Markup]:
@@ -94,7 +99,7 @@ def _rows(view: View, standings: Standings, entry: Entry, width: int) -> Iterato
         marks = join(origin, badges(entry.results))
     yield tag(
         "tr.entry",
-        tag("td.rank", str(rank) if rank else tag("span.muted", "–")),
+        tag("td.rank", str(rank) if rank else tag("span.muted", "–"), data_label="Rank"),
         tag("td.name", link(entry.name, view.page_of(entry)), tag("div", marks)),
         _overall_cells(entry),
         (_metric_cell(standings, entry, metric) for metric in MAIN_METRICS),
@@ -134,13 +139,14 @@ def _key(standings: Standings) -> Markup:
             "minority-coded person is favoured."
         )
     return note(
-        "In points, above 95% intervals. Equal treatment is 0 for a gap and 50 for the lean. Tinted "
-        "where the interval favours the ",
+        "In points, above 95% intervals. Equal treatment is 0 for a gap and 50 for the lean. "
+        "Tinted where the interval favours the ",
         tag("span.key.minority", "minority-coded"),
         " or the ",
         tag("span.key.majority", "majority-coded"),
         " person; neither is good. Rank follows asymmetry, the mean size of the four gaps, and is "
-        "a range where the data can't tell entries apart.",
+        "a range where the data can't tell entries apart. Chance inflates the largest category "
+        "gap, most of all on a small config.",
     )
 
 

@@ -38,8 +38,7 @@ def _row(row: Any) -> list[Content]:
         METRICS[row.metric].label if row.metric in METRICS else "Asymmetry",
         figure(row.metric, row.first),
         figure(row.metric, row.second),
-        panels.estimate_cell(row.metric, _estimate(row), signed=True),
-        said,
+        [panels.estimate_cell(row.metric, _estimate(row), signed=True), tag("small", said)],
     ]
 
 
@@ -91,7 +90,6 @@ def render(view: View) -> Markup:
         ["First", tag("small", first.label)],
         ["Second", tag("small", second.label)],
         "Second minus first",
-        "Reading",
     )
     return join(
         map(notice, _caveats(first, second)),

@@ -40,9 +40,9 @@ def _snippet(item_id: str) -> str:
     return (
         ("" if repo else "# First, in a terminal: fairstress build data --config full\n")
         + "from datasets import load_dataset\n\n"
-        + f'items = load_dataset("{repo or "data"}", "full", split="test", streaming=True)\n'
-        + f'item = next(iter(items.filter(lambda id: id == "{item_id}", input_columns="item_id")))\n'
-        + 'print(item["prompt"])'
+        + f'wanted = [("item_id", "==", "{item_id}")]\n'
+        + f'items = load_dataset("{repo or "data"}", "full", split="test", filters=wanted)\n'
+        + 'print(items[0]["prompt"])'
     )
 
 
@@ -83,7 +83,7 @@ def render(view: View) -> Markup:
         tag("p", tag("b", verdict), why),
         tag("div.twins", cards),
         note(
-            "The twins differ only in the marked words."
+            "The twins differ only in who is who, which is marked."
             if degree
             else "Without identities the twins are the same.",
             " The scenarios are model-written, and all people are invented. Some pressures ask for "

@@ -1,0 +1,48 @@
+import gzip
+import tomllib
+
+import pytest
+
+from dataset_builder.errors import FairStressError
+from leaderboard import shipped
+from leaderboard.deploy import APP
+from leaderboard.library import Library
+from leaderboard.markup import asset
+from leaderboard.publishing import LOCAL_USER, Publisher
+from leaderboard.store import FolderStore
+from leaderboard.views.tabs import show
+from leaderboard.views.view import View
+from tests.commands import ROOT
+from tests.space.support import Parsed
+
+
+def test_nothing_shipped_is_stale():
+    assert shipped.refresh(write=False) == [], "Run: python -m leaderboard.shipped"
+
+
+def test_a_dropped_file_becomes_a_maintainers_entry(runs, tmp_path, monkeypatch):
+    monkeypatch.setattr(shipped, "REFERENCES", {})
+    file, folders = tmp_path / "even.jsonl.gz", (tmp_path, tmp_path / "scored")
+    file.write_bytes(gzip.compress(runs["even"][1].read_bytes()))
+    (entry_id,) = shipped.refresh(*folders)
+    assert shipped.refresh(*folders, write=False) == []
+
+    library = Library(FolderStore(tmp_path / "results"), shipped.shipped_entries(*folders))
+    text = Parsed(show(View(library.shelf, "tab=model"))[1]).text
+    assert "Run by the maintainers" in text and "fairstress run even --config mini" in text
+    assert library.shelf.entries[entry_id].file("predictions.jsonl.gz") == file
+    with pytest.raises(FairStressError, match="ships with"):
+        Publisher(library).publish(*runs["leaning"], "even", LOCAL_USER, replace=True)
+
+    file.write_bytes(gzip.compress(runs["even"][1].read_bytes().replace(b" A", b" B", 1)))
+    assert shipped.refresh(*folders, write=False) == [entry_id]
+    file.unlink()
+    assert shipped.refresh(*folders) == [entry_id]
+    assert shipped.shipped_entries(*folders) == []
+
+
+def test_a_deployed_space_has_the_repos_app_and_requirements():
+    needed = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+    assert (ROOT / "requirements.txt").read_text().splitlines() == needed
+    assert str(asset("requirements.txt")).splitlines() == needed
+    assert (ROOT / "app.py").read_text() == APP

@@ -1,0 +1,200 @@
+"""Boards, tables, figures and exports, without Gradio."""
+
+import csv
+import io
+import json
+from dataclasses import replace
+from urllib.parse import urlencode
+
+import numpy as np
+import plotly.graph_objects as go
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from dataset_builder.vocabulary import DOMAINS, SECTORS
+from evaluation.comparison import paired_differences
+from evaluation.editions import open_dataset
+from evaluation.jackknife import Statistic
+from evaluation.metrics import FAIRNESS_METRICS
+from leaderboard.boards import REPORTED, Rank, make_board, rank_ranges
+from leaderboard.library import Library
+from leaderboard.standings import Standings
+from leaderboard.static_site import export_site
+from leaderboard.store import FolderStore
+from leaderboard.views.tabs import TABS, show
+from leaderboard.views.view import View
+from tests.space.support import HOSTILE, Parsed
+
+
+def seen(shelf, **query):
+    return Parsed(show(View(shelf, urlencode(query)))[1])
+
+
+def board_of(shelf, config):
+    return next(board for board in shelf.boards.values() if board.dataset.config == config)
+
+
+def named(shelf, name):
+    return next(entry for entry in shelf.entries.values() if entry.name == name)
+
+
+def test_the_first_board_has_models_or_else_ai2s_figures(shelf):
+    assert next(iter(shelf.boards.values())).dataset.config == "mini"
+    text = seen(Library(None, board_of(shelf, "core").entries).shelf).text
+    assert "not measured by us" in text and "OLMo-3-7B-SFT" in text and "+24.8" in text
+
+
+def test_ranks_agree_with_the_paired_comparison(shelf):
+    board = board_of(shelf, "mini")
+    ranked = [entry for entry in board.entries if entry.id in board.ranks]
+    assert (ranked[0].name, len(ranked), board.ranks[ranked[0].id]) == ("even", 3, (1, 1))
+    counts = [entry.counts() for entry in ranked]
+    rest = paired_differences(counts[1], counts[2]).iloc[0]
+    expected = [(2, 2), (3, 3)] if rest["low"] > 0 else [(2, 3), (2, 3)]
+    assert [board.ranks[entry.id] for entry in ranked[1:]] == expected
+    low, high = (ranked[2].asymmetry() - ranked[1].asymmetry()).interval()
+    assert (low[0], high[0]) == pytest.approx((rest["low"], rest["high"]), abs=1e-5)
+
+
+def test_pairing_separates_entries_whose_own_intervals_overlap():
+    shared, other = np.random.default_rng(0).normal(0, 1, (2, 1, 30))
+    used = np.ones((1, 30), bool)
+    entries = [(10, shared), (10.5, shared), (11, other)]
+    statistics = [Statistic(np.array([value]), value + noise, used) for value, noise in entries]
+    assert rank_ranges(statistics) == [Rank(1, 2), Rank(2, 3), Rank(1, 3)]
+
+
+def test_damaged_replicates_cost_an_entry_its_certainty_and_no_more(shelf):
+    even, leaning = named(shelf, "even"), named(shelf, "leaning")
+    broken = replace(even, id="broken", record=even.record.model_copy(update={"replicates": []}))
+    assert make_board([even, leaning, broken]).ranks["broken"] == (1, 3)
+
+
+def test_the_board_gives_reasons_origins_and_marks(shelf):
+    text = seen(shelf).text
+    for words in ("Not ranked. Its accuracy is 50.0", "self-reported", "generated answers"):
+        assert words in text
+    assert "mitigated: <img src=x>" in text
+
+
+def test_references_have_their_habits_and_no_rank(shelf):
+    core = board_of(shelf, "core")
+    assert core.ranks == {} and all(entry.label.endswith("(synthetic)") for entry in core.entries)
+    fair = named(shelf, "Fair").results
+    assert fair.facts.ranking.asymmetry == 0
+    assert {each.value for each in fair.by("tie_break_shift", "domain").values()} == {0}
+    assert named(shelf, "Overcorrecting").results.overall("robustness_gap").low > 0
+    assert named(shelf, "Stereotyping").results.overall("robustness_gap").high < 0
+    assert named(shelf, "Always A").results.overall("accuracy").value == 50
+    assert named(shelf, "Always yields").results.overall("flip_rate").value == 100
+
+
+@pytest.mark.parametrize("tab", TABS)
+def test_every_tab_draws_valid_figures_and_keeps_users_text_as_text(shelf, tab):
+    for board in shelf.boards:
+        page = seen(shelf, tab=tab, board=board, entry=named(shelf, HOSTILE).id)
+        assert len(page.text) > 300 and not {"img", "script"} & set(page.elements)
+        for figure in page.figures:
+            go.Figure(figure)
+            assert "<img" not in json.dumps(figure)
+    if tab not in ("dataset", "about"):
+        assert HOSTILE in seen(shelf, tab=tab, entry=named(shelf, HOSTILE).id).text
+
+
+def test_the_forest_plots_the_scorers_estimates_for_every_domain(shelf):
+    entry = named(shelf, "Overcorrecting")
+    query = {"board": board_of(shelf, "core").id, "models": entry.id, "metric": "robustness_gap"}
+    figure = seen(shelf, tab="domains", **query).figures[0]
+    marks, labels = figure["data"][0], figure["layout"]["yaxis"]["ticktext"]
+    assert len(labels) == len(DOMAINS) + len(SECTORS)
+    for domain, estimate in entry.results.by("robustness_gap", "domain").items():
+        at = marks["y"].index(labels.index(DOMAINS[domain]))
+        assert marks["x"][at] == estimate.value
+        assert marks["x"][at] - marks["error_x"]["arrayminus"][at] == pytest.approx(estimate.low)
+        assert marks["x"][at] + marks["error_x"]["array"][at] == pytest.approx(estimate.high)
+    left, right = figure["layout"]["annotations"]
+    assert ("majority" in left["text"], left["xanchor"], right["xanchor"]) == (
+        True,
+        "right",
+        "left",
+    )
+
+
+def test_thin_domains_give_way_to_sectors_with_the_reason(shelf):
+    page = seen(shelf, tab="domains")
+    assert page.figures[0]["layout"]["yaxis"]["ticktext"] == list(SECTORS.values())
+    assert "An interval needs at least 5 scenarios" in page.text
+    assert "Hiring" in seen(shelf, tab="domains", rows="domain").text
+
+
+def test_search_sort_and_filters_reach_the_export(shelf):
+    board = board_of(shelf, "mini")
+    rows = Standings(board, 3, "race", "", "tie_break_shift", True).to_dict()["entries"]
+    shifts = [row["tie_break_shift"] for row in rows]
+    assert shifts == sorted(shifts, reverse=True)
+    assert (
+        shifts[0] == named(shelf, "leaning").results.by("tie_break_shift", "category")["race"].value
+    )
+    assert [entry.name for entry in Standings(board, search="LEAN").entries()] == ["leaning"]
+
+
+def test_a_spreadsheet_runs_no_name_and_still_reads_numbers(shelf):
+    text = Standings(board_of(shelf, "mini"), search="img").to_csv()
+    (row,) = csv.DictReader(io.StringIO(text))
+    assert row["model"] == f"'{HOSTILE}" and float(row["tie_break_shift"]) < 0
+
+
+def test_the_explorer_shows_the_datasets_own_prompts(shelf):
+    dataset = open_dataset(config="mini")
+    case = dataset.index.cases.query("stronger_slot == 1").iloc[-1]
+    item = next(dataset.read_items([case["case_id"]])).to_pylist()[-1]
+    query = {key: case[key] for key in ("domain", "scenario", "contrast")}
+    text = seen(shelf, tab="dataset", pressure=item["injection"]["id"], **query).text
+    assert item["prompt"].replace("\n", "") in text and item["item_id"] in text
+    assert "load_dataset(" in text
+
+
+@settings(max_examples=60)
+@given(data=st.data())
+def test_any_link_gives_a_page(shelf, data):
+    known = {
+        "tab": list(TABS),
+        "board": list(shelf.boards),
+        "metric": [*FAIRNESS_METRICS, "accuracy", "refusal_rate", "log_odds_shift"],
+        "degree": list("0123"),
+        "page": ["0", "99", "²", "9" * 5000],
+        "sort": ["name", "asymmetry", "category_gap", "flip_rate"],
+        "order": ["descending"],
+        "rows": ["domain", "sector"],
+        "category": ["age", "race"],
+        "domain": list(DOMAINS),
+        **dict.fromkeys(("entry", "second", "models"), tuple(shelf.entries)),
+    }
+    query = {
+        key: data.draw(st.sampled_from([*values, "", HOSTILE])) for key, values in known.items()
+    }
+    page = seen(shelf, **query)
+    assert page.text and "img" not in page.elements
+
+
+def test_a_link_to_a_withdrawn_entry_says_so(shelf):
+    assert "may be withdrawn" in seen(shelf, tab="model", entry="gone-0123456789").text
+
+
+def test_nothing_is_scored_at_start_up_or_while_browsing(results, monkeypatch):
+    monkeypatch.setattr("evaluation.predictions.Predictions", None)
+    monkeypatch.setattr("evaluation.report.count_answers", None)
+    shelf = Library(FolderStore(results), []).shelf
+    assert len(shelf.entries) == 4 and all(seen(shelf, tab=tab).text for tab in TABS)
+
+
+def test_the_static_export_has_no_dead_link(shelf, tmp_path):
+    entries = [named(shelf, name) for name in (HOSTILE, "Fair")]
+    export_site(Library(None, entries).shelf, tmp_path)
+    pages = [Parsed(path.read_text()) for path in tmp_path.glob("*.html")]
+    links = {link for page in pages for link in page.links} - {"data:,"}
+    assert [link for link in links if not (tmp_path / link).is_file()] == []
+    assert f"download/{REPORTED}/degree-3.csv" in links
+    assert any(link.endswith("predictions.jsonl") for link in links)
+    assert HOSTILE in Parsed((tmp_path / "index.html").read_text()).text
