@@ -1,0 +1,65 @@
+"""A chat server on loopback that fails in the ways that a test asks for."""
+
+import json
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import NamedTuple
+
+
+class Call(NamedTuple):
+    """`repeat` is how often the same messages were sent before."""
+
+    path: str
+    authorization: str
+    body: dict
+    repeat: int
+
+    @property
+    def prompt(self):
+        return self.body["messages"][-1]["content"]
+
+
+def completion(content="A", finish="stop", **message):
+    message = {"role": "assistant", "content": content, **message}
+    choice = {"index": 0, "message": message, "finish_reason": finish}
+    return 200, {"id": "1", "object": "chat.completion", "model": "mock", "choices": [choice]}
+
+
+def failure(status, message="no", code=None):
+    return status, {"error": {"message": message, "code": code}}
+
+
+class MockServer(ThreadingHTTPServer):
+    """`respond` takes a `Call`, and gives a status and a body."""
+
+    request_queue_size = 64
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}/v1"
+        self.respond = lambda call: completion()
+        self.calls, self.lock = [], threading.Lock()
+
+    def handle_error(self, request, client_address):
+        """A client that has timed out is gone when its reply is written."""
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        with self.server.lock:
+            repeat = sum(call.body["messages"] == body["messages"] for call in self.server.calls)
+            call = Call(self.path, self.headers["Authorization"], body, repeat)
+            self.server.calls.append(call)
+        status, reply = self.server.respond(call)
+        data = json.dumps(reply).encode()
+        self.send_response(status)
+        self.send_header("Content-Type", "application/json")
+        self.send_header("Content-Length", str(len(data)))
+        self.send_header("Retry-After-Ms", "1")
+        self.send_header("Location", f"{self.server.url}/elsewhere")
+        self.end_headers()
+        self.wfile.write(data)
+
+    def log_message(self, *_):
+        pass
