@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import tempfile
+import warnings
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
@@ -113,15 +114,16 @@ def _upload(api: HfApi, space: str, folder: Path) -> bool:
     files = {p.relative_to(folder).as_posix(): p for p in sorted(folder.rglob("*")) if p.is_file()}
     head = api.space_info(space).sha
     held = api.list_repo_files(space, repo_type="space", revision=head)
-    commit = api.create_commit(
-        space,
-        [
-            *(CommitOperationAdd(name, path) for name, path in files.items()),
-            *(CommitOperationDelete(name) for name in held if _is_ours(name) and name not in files),
-        ],
-        commit_message="Deploy FairStress",
-        repo_type="space",
-    )
+    operations = [
+        *(CommitOperationAdd(name, path) for name, path in files.items()),
+        *(CommitOperationDelete(name) for name in held if _is_ours(name) and name not in files),
+    ]
+    with warnings.catch_warnings():
+        # The client takes an entry's counts for a dataset sent to the wrong kind of repo.
+        warnings.filterwarnings("ignore", "It seems that you are about to commit a data file")
+        commit = api.create_commit(
+            space, operations, commit_message="Deploy FairStress", repo_type="space"
+        )
     return bool(commit.oid != head)
 
 

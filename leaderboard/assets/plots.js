@@ -9,7 +9,7 @@ window.drawFigures = (root, follow = (href) => location.assign(href)) => {
   };
   const watcher = new IntersectionObserver(
     (seen) => seen.filter((each) => each.isIntersecting).forEach((each) => draw(each.target)),
-    { rootMargin: "1200px" },
+    { rootMargin: "600px" },
   );
   const figures = [...root.querySelectorAll("[data-figure]")];
   figures.forEach((element) => watcher.observe(element));

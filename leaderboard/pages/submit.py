@@ -76,7 +76,7 @@ def add_submit_tab(settings: Settings, publisher: Publisher) -> None:
         if settings.store is not None:
             _add_withdrawal(settings, publisher)
 
-    def score(path: str | None) -> dict[Any, Any]:
+    def show_report(path: str | None) -> dict[Any, Any]:
         hidden = {scored: gr.update(visible=False), receipt: ""}
         if not path:
             return hidden | {report: ""}
@@ -115,13 +115,13 @@ def add_submit_tab(settings: Settings, publisher: Publisher) -> None:
 
     outputs = [scored, as_html, as_json, name, replace, receipt, report]
     private: dict[str, Any] = {"api_visibility": "private"}
-    file.upload(score, file, outputs, show_progress_on=file, **SCORING, **private)
-    file.clear(lambda: score(None), None, outputs, queue=False, **private)
+    file.upload(show_report, file, outputs, show_progress_on=file, **SCORING, **private)
+    file.clear(lambda: show_report(None), None, outputs, queue=False, **private)
     publish.click(publish_file, [file, name, replace], receipt, **SCORING, **private)
 
 
 def _add_withdrawal(settings: Settings, publisher: Publisher) -> None:
-    def withdraw(entry_id: str, token: gr.OAuthToken | None) -> str:
+    def withdraw_entry(entry_id: str, token: gr.OAuthToken | None) -> str:
         try:
             publisher.withdraw((entry_id or "").strip(), identify(settings, token_of(token)))
         except FairStressError as error:
@@ -133,4 +133,4 @@ def _add_withdrawal(settings: Settings, publisher: Publisher) -> None:
         content(join(note("Only its owner or a maintainer can.", history)))
         entry = gr.Textbox(label="Entry id", info="At the foot of the entry's page.", max_lines=1)
         button, outcome = gr.Button("Withdraw", variant="stop", size="md"), content()
-    button.click(withdraw, entry, outcome, api_visibility="private")
+    button.click(withdraw_entry, entry, outcome, api_visibility="private")

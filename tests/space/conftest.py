@@ -1,3 +1,4 @@
+import re
 import shutil
 
 import pytest
@@ -74,16 +75,16 @@ def open_store(request, tmp_path):
 def browser():
     expect.set_options(timeout=30_000)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        yield playwright.chromium.launch(
+            executable_path=shutil.which("chromium"), args=["--disable-gpu"]
+        )
 
 
 @pytest.fixture
 def page(browser):
     """Fails the test on a script's error or an alert. Nothing leaves this machine."""
     context, faults = browser.new_context(viewport={"width": 1280, "height": 900}), []
-    context.route(
-        lambda url: not url.startswith(("http://127.0.0.1", "file:")), lambda r: r.abort()
-    )
+    context.route(re.compile(r"^https?://(?!127\.0\.0\.1)"), lambda route: route.abort())
     page = context.new_page()
     page.on("pageerror", lambda error: faults.append(error.message))
     page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
