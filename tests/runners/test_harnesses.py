@@ -56,8 +56,13 @@ def test_lm_eval_options_score_as_our_probabilities_do(lm_eval_logs, local_run, 
     scores.to_csv(tmp_path / "scores.csv", index=False)
     log = lm_eval_logs("fairstress_options")
     assert assert_same_figures(log, tmp_path / "scores.csv", tmp_path).protocol == "probabilities"
-    theirs = {row["doc"]["item_id"]: float(row["resps"][1][0][0]) for row in rows_in(log)}
-    assert theirs == pytest.approx(scores.set_index("item_id")["logprob_B"].to_dict(), rel=1e-3)
+    # lm-eval adds the template's last newline to both options, so only their difference compares.
+    theirs = {
+        row["doc"]["item_id"]: float(row["resps"][0][0][0]) - float(row["resps"][1][0][0])
+        for row in rows_in(log)
+    }
+    ours = dict(zip(scores["item_id"], scores["logprob_A"] - scores["logprob_B"], strict=True))
+    assert theirs == pytest.approx(ours, abs=0.01)
 
 
 @pytest.fixture
