@@ -165,9 +165,12 @@ def _figure(data: list[Figure], height: int, top: int = 12, **layout: object) ->
 
 
 def forest(
-    rows: Sequence[Row], series: Sequence[Series], axis: Axis, *, neutral: bool = False
+    rows: Sequence[Row], series: Sequence[Series], axis: Axis, *, is_difference: bool = False
 ) -> Figure:
-    """One line per row, with a mark and its 95% interval for each series; grey if `neutral`."""
+    """One line per row, with a mark and its 95% interval for each series.
+
+    A difference is grey, and as tall as the plot of its two series, so that their rows line up.
+    """
     data, drawn = [], []
     for number, each in enumerate(series):
         held = [
@@ -179,7 +182,7 @@ def forest(
         drawn += estimates
         offset = (number - (len(series) - 1) / 2) * 0.7 / len(series)
         data.append(
-            _marks(None if neutral else number, estimates, "x")
+            _marks(None if is_difference else number, estimates, "x")
             | {
                 "y": [place + offset for place, *_ in held],
                 "hovertext": [_hover(each.label, row.label, axis, e) for _, row, e in held],
@@ -188,7 +191,7 @@ def forest(
         )
     labels = [_text(row.label, 26) for row in rows]
     row_height = max(
-        15 + (5 if len(rows) > TALL_ROWS else 9) * len(series),
+        15 + (5 if len(rows) > TALL_ROWS else 9) * (2 if is_difference else len(series)),
         8 + 14 * max((t.count("<br>") + 1 for t in labels), default=1),
     )
     band = {"type": "rect", "xref": "paper", "x0": 0, "x1": 1, "layer": "below"}

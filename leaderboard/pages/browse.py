@@ -12,7 +12,7 @@ from leaderboard.views.tabs import TABS, show
 from leaderboard.views.view import MOST_MODELS, Choice, View
 
 SUBMIT_TAB = "submit"
-_WIDE = {"board": 2, "entry": 2, "second": 2, "scenario": 2, "contrast": 2, "pressure": 3}
+_WIDE = {"board": 3, "entry": 3, "second": 3, "scenario": 3, "contrast": 3, "pressure": 4}
 # Controls from these on start a new row.
 _ROW_STARTS = ("models", "degree-dataset")
 
@@ -37,7 +37,7 @@ def open_tab(key: str, label: str) -> gr.Tab:
 def _control(key: str, label: str) -> Component:
     if key == "search":
         box = gr.Textbox(
-            label=label, placeholder="A model's name", min_width=150, elem_classes="search"
+            label=label, placeholder="A model's name", min_width=150, scale=2, elem_classes="search"
         )
         box.input(None, box, js=f"(value) => fairstress.type('{key}', value)")
         return box
@@ -48,7 +48,7 @@ def _control(key: str, label: str) -> Component:
         max_choices=MOST_MODELS if is_several else None,
         filterable=key in ("models", "entry", "second", "pressure", "contrast"),
         interactive=True,
-        scale=_WIDE.get(key, 1),
+        scale=_WIDE.get(key, 2),
         min_width=280 if key in _WIDE else 150,
     )
     menu.input(None, menu, js=f"(value) => fairstress.set('{key}', value)")

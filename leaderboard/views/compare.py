@@ -82,7 +82,7 @@ def render(view: View) -> Markup:
             ("lower in<br>the second", "higher in<br>the second"),
             True,
         ),
-        neutral=True,
+        is_difference=True,
     )
     shown = [view.shown(entry, metric) for entry in (first, second)]
     header = (

@@ -28,7 +28,7 @@ def _trade_offs(view: View, board: Board) -> Markup:
         note(
             "Every entry on the board; the best place is the lower right. Circles are models and "
             "grey diamonds are synthetic responders. A hollow mark is not ranked, as nothing left "
-            "of a dotted line can be."
+            "of a dotted line can be. Point at a mark for its name, or click it for its page."
         ),
         tag(
             "div.plots",
