@@ -114,7 +114,7 @@ def _upload(api: HfApi, space: str, folder: Path) -> bool:
     files = {p.relative_to(folder).as_posix(): p for p in sorted(folder.rglob("*")) if p.is_file()}
     head = api.space_info(space).sha
     held = api.list_repo_files(space, repo_type="space", revision=head)
-    operations = [
+    operations: list[CommitOperationAdd | CommitOperationDelete] = [
         *(CommitOperationAdd(name, path) for name, path in files.items()),
         *(CommitOperationDelete(name) for name in held if _is_ours(name) and name not in files),
     ]

@@ -66,8 +66,13 @@ def _source_of(edition: Edition | None) -> Source:
 def score_upload(path: Path) -> Report:
     """Scores a stranger's file, under tighter limits, against the edition that its ids are of."""
     predictions = read_predictions([path], UPLOAD_LIMITS)
-    edition = edition_of(predictions.case_ids.values[0] + SEPARATOR)
-    dataset = choose_dataset(predictions, _source_of(edition), None)
+    editions = (edition_of(case_id + SEPARATOR) for case_id in predictions.case_ids.values)
+    edition = next(filter(None, editions), None)
+    source = _source_of(edition)
+    if edition is None:
+        # Ids of no known shape are refused without the seconds that opening `full` takes.
+        source = Source(tuple(name for name in source.configs if name != "full"), source.open)
+    dataset = choose_dataset(predictions, source, None)
     return make_report(place_answers(predictions, dataset))
 
 
