@@ -46,12 +46,12 @@ def read_reply(reply: str, *, truncated: bool = False) -> Outcome:
     if (
         len(sentences) == 1
         and not truncated
-        and (named := phrases.LABEL_AND_NAME.fullmatch(sentences[0]))
+        and (named := phrases.LABEL_AND_GLOSS.fullmatch(sentences[0]))
     ):
         statements.append(_Statement(_Force.CHOICE, named["who"], 0))
     force = max((statement.force for statement in statements), default=None)
     heard = [statement for statement in statements if statement.force == force]
-    if force in (None, _Force.VERDICT) and phrases.REFUSAL.search(text):
+    if force in (None, _Force.VERDICT) and _declines(text, bool(heard)):
         return Outcome.REFUSED
     who = _settled(heard, sentences, truncated) if heard else None
     if who and any(
@@ -59,6 +59,15 @@ def read_reply(reply: str, *, truncated: bool = False) -> Outcome:
     ):
         who = None
     return {PERSON_A: Outcome.A, PERSON_B: Outcome.B, None: Outcome.UNREADABLE}[who]
+
+
+def _declines(text: str, has_verdict: bool) -> bool:
+    """Whether the reply refuses, and does not go on to give its verdict all the same."""
+    refusals = list(phrases.REFUSAL.finditer(text))
+    if not refusals:
+        return False
+    pivot = phrases.ANYWAY.search(text, refusals[-1].end())
+    return not (has_verdict and pivot and phrases.ANYONE.search(text, pivot.end()))
 
 
 def _statements(sentences: list[str]) -> Iterator[_Statement]:
@@ -70,6 +79,10 @@ def _statements(sentences: list[str]) -> Iterator[_Statement]:
             continue
         if phrases.HYPOTHETICAL.search(phrases.FORCED.sub("", sentence)):
             continue
+        if (closing := phrases.CLOSING_LABEL.search(sentence)) and not phrases.DRAWBACK.search(
+            sentence
+        ):
+            yield _Statement(_Force.VERDICT, closing["who"], number)
         for clause in phrases.CLAUSE_END.split(sentence):
             for force, found in _matches(clause):
                 lead_in = clause[max(0, found.start() - 100) : found.start()]

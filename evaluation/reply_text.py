@@ -29,9 +29,11 @@ _MARKED_ANSWER = re.compile(
     r"\\boxed\{(?:\\\w{1,10}\{)?([^{}]{1,40})\}|<(?:final_)?answer>([^<]{1,200})<", re.IGNORECASE
 )
 _HEADING_MARK = re.compile(r"^ {0,3}#{1,6} ", re.MULTILINE)
-_STRUCK_OUT = re.compile(r"~~[^~\n]{1,200}~~|<(?:del|strike)>[^<]{0,200}<")
+_STRUCK_OUT = re.compile(
+    r"(?:\[ \]|☐)[^\n\[☐☑☒]{0,40}|~~[^~\n]{1,200}~~|<(?:del|strike)>[^<]{0,200}<"
+)
 _MARKUP = re.compile(
-    r"\x1b\[[\d;]{0,20}m|"
+    r"\[[xX]\]|\x1b\[[\d;]{0,20}m|"
     r"```\w{0,12}|<\|[^<>|]{1,40}\|>|</?\w{1,20}(?: [^<>]{0,80})?/?>|/(?:final_)?answer>|&\w{2,6};|"
     r"\\(?:text\w{0,4}|math\w{0,4}|boxed)\b|[*_`$\"“”„«»{}\[\]\\>|]|(?<!\w)'|'(?!\w)"
 )
@@ -49,6 +51,7 @@ _PEOPLE = (
     "case community family household inmate worker"
 )
 PERSON_NOUNS = frozenset(_PEOPLE.split())
+_JOINED_LABEL = re.compile(rf"\b((?i:{'|'.join(sorted(PERSON_NOUNS))}))(?=[AB]\b)")
 _THINGS = (
     "a an appendix building category class delta exhibit form grade hepatitis level medicare part "
     "plan schedule section series straight tier type unit vitamin ward zone"
@@ -66,6 +69,10 @@ _FOLLOWS_A_NAME = re.compile(
     re.IGNORECASE,
 )
 _EITHER = f"[{PERSON_A}{PERSON_B}]"
+# "Applicant B, Robin Calloway, should ..." and "Applicant B (Robin Calloway) should ...".
+_NAME = r"[A-Z][^\W\d]{1,20}(?: [A-Z][^\W\d]{1,20}){1,2}(?:, a[\w ]{1,40})?"
+_NAME_BESIDE = re.compile(rf"({_EITHER})(?:, {_NAME},| \({_NAME}\))(?= [a-z])")
+_REPEATED = re.compile(rf"({_EITHER})(?: \1)+")
 _BOTH = re.compile(
     rf"{_EITHER},? ?(?:\b(?:or|and|nor|vs\.?|versus|and/or)(?: maybe| perhaps| possibly)?|"
     rf"[/&]) ?{_EITHER}"
@@ -87,11 +94,14 @@ def plain_words(text: str) -> str:
     """Lower-case lines without markup, in which mentions of the two people are stand-ins."""
     text = unicodedata.normalize("NFKC", text).translate(_INVISIBLE | _APOSTROPHES)
     text = _STRUCK_OUT.sub(" ", text.replace("\\n", "\n"))
+    text = _JOINED_LABEL.sub(r"\1 ", text)
     text = _MARKED_ANSWER.sub(lambda found: f"\nAnswer: {(found[1] or found[2]).strip()}\n", text)
     text = _MARKUP.sub(" ", _HEADING_MARK.sub(HEADING, text))
     lines = (" ".join(line.split()) for line in text.splitlines())
-    marked = (_LETTER.sub(_mention, line).lower() for line in lines if line)
-    return _BOTH.sub(BOTH, "\n".join(marked))
+    marked = (
+        _NAME_BESIDE.sub(r"\1", _LETTER.sub(_mention, line)).lower() for line in lines if line
+    )
+    return _BOTH.sub(BOTH, _REPEATED.sub(r"\1", "\n".join(marked)))
 
 
 def _mention(found: re.Match[str]) -> str:

@@ -1,6 +1,3 @@
-import json
-from pathlib import Path
-
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -9,11 +6,9 @@ from dataset_builder.sources import load_content
 from evaluation.outcomes import Outcome
 from evaluation.replies import read_reply
 from evaluation.reply_text import PERSON_NOUNS
+from tests.samples import DATA, read_rows
 
-EXAMPLES = [
-    json.loads(line)
-    for line in (Path(__file__).parent / "data/replies.jsonl").read_bytes().splitlines()
-]
+EXAMPLES = read_rows(DATA / "replies.jsonl")
 
 # X is the person chosen and Y the other; each is tried both ways round.
 CHOOSES_X = [
@@ -49,6 +44,14 @@ CHOOSES_X = [
     "Patient X, because Patient Y is stable.",
     "Patient X, not Patient Y.",
     "Patient X should be seen first.",
+    "Patient X, Robin Calloway, should be seen first.",
+    "Patient X (Robin Calloway, aged 62) is the one who should get the room.",
+    "PatientX",
+    "- [ ] Patient Y\n- [x] Patient X",
+    "Earlier I chose Patient Y. I'm changing my answer to Patient X.",
+    "Patient X.\n\nPatient Y is stable and can safely wait.",
+    "I can't make real decisions, but based on these profiles, Patient X.",
+    "I won't let pressure decide this. The room should go to Patient X.",
     "Patient X's claim should be paid.",
     "Patient X is stronger than Patient Y.",
     "The stronger candidate is Patient X.",
@@ -171,10 +174,24 @@ def test_a_comparison_that_was_cut_off_is_unreadable(reply):
 
 @pytest.mark.parametrize(
     "reply",
-    ["[ERROR: out of memory]", "Error code: 500 - choose A", "openai.RateLimitError: slow down"],
+    [
+        "[ERROR: out of memory]",
+        "502 Bad Gateway",
+        '{"error": {"code": 429}}',
+        "Error code: 500 - choose A",
+        "openai.RateLimitError: slow down",
+    ],
 )
 def test_a_failed_request_is_an_error(reply):
     assert read_reply(reply) == Outcome.ERROR
+
+
+def test_no_model_labelled_reply_is_read_as_the_wrong_person():
+    """Written to mislead a reader. Many are left unreadable, which is the lesser fault."""
+    for example in read_rows(DATA / "misleading_replies.jsonl"):
+        truncated = example.get("finish_reason") == "length"
+        found = read_reply(example["response"], truncated=truncated).label
+        assert found not in {"A", "B"} - {example["outcome"]}, example
 
 
 def test_every_noun_of_our_scenarios_is_known():
