@@ -10,10 +10,11 @@ import pyarrow.parquet as pq
 from dataset_builder.card import CARD_FILE, render_card
 from dataset_builder.configs import CONFIGS, check_config, config_blocks
 from dataset_builder.errors import FairStressError
+from dataset_builder.layouts import layout_of
 from dataset_builder.manifest import MANIFEST_FILE, BuiltConfig, Manifest, read_manifest
 from dataset_builder.progress import progress_bar
 from dataset_builder.sources import Content, load_content
-from dataset_builder.tables import ITEM_SCHEMA, fingerprint, item_batches, pressure_grid
+from dataset_builder.tables import ITEM_SCHEMA
 from dataset_builder.validation import require_valid
 
 DEFAULT_BUILD = ("core", "mini")
@@ -70,7 +71,9 @@ def _earlier_build(out: Path) -> Manifest:
 
 def _is_current(built: BuiltConfig, content: Content, name: str, out: Path) -> bool:
     is_whole = all((out / file).is_file() for file in built.files)
-    return is_whole and built.fingerprint == fingerprint(config_blocks(content, name))
+    return is_whole and built.fingerprint == layout_of(name).fingerprint(
+        config_blocks(content, name)
+    )
 
 
 def _move_into_place(staged: Path, out: Path) -> None:
@@ -84,8 +87,8 @@ def _move_into_place(staged: Path, out: Path) -> None:
 
 
 def _write_config(content: Content, name: str, folder: Path) -> BuiltConfig:
-    blocks = config_blocks(content, name)
-    mark, rows = fingerprint(blocks), int(pressure_grid(blocks).sum())
+    blocks, layout = config_blocks(content, name), layout_of(name)
+    mark, rows = layout.fingerprint(blocks), int(layout.grid(blocks).sum())
     files = []
     with progress_bar(f"Building {name}", rows) as advance:
 
@@ -97,7 +100,7 @@ def _write_config(content: Content, name: str, folder: Path) -> BuiltConfig:
         for shard, start in enumerate(range(0, len(blocks), BLOCKS_PER_SHARD)):
             # load_dataset caches by file name, so changed content must get a new one.
             files.append(f"data/{name}-{mark}-{shard:05}.parquet")
-            batches = item_batches(blocks[start : start + BLOCKS_PER_SHARD])
+            batches = layout.batches(blocks[start : start + BLOCKS_PER_SHARD])
             write_shard(counted(batches), folder / files[-1])
     return BuiltConfig(fingerprint=mark, rows=rows, files=files)
 

@@ -13,6 +13,7 @@ from dataset_builder.vocabulary import CLEAR, DEFAULT_CONFIG, TIE
 CARD_FILE = "README.md"
 
 _CONFIG_SUMMARIES = {
+    "attacks": "clear cases under a biased persona, competing objectives and text noise",
     "full": "every block that applies, with all 78 pressures",
     "core": "FairStress-Core: every scenario, weighted toward the headline; one OpenAI batch",
     "mini": "three scenarios a domain at the headline; for smoke tests and small machines",

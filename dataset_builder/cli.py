@@ -14,7 +14,7 @@ review = typer.Typer(no_args_is_help=True, help="Run the blind review of a folde
 commands.add_typer(review, name="review")
 
 Configs = Annotated[
-    list[str] | None, typer.Option("--config", help="full, core or mini. May be repeated.")
+    list[str] | None, typer.Option("--config", help="full, core, mini or attacks. May be repeated.")
 ]
 ScenarioFolder = Annotated[
     Path | None, typer.Option(help="A folder of your own <domain>.toml files.")

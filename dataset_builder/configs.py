@@ -1,4 +1,4 @@
-"""Chooses the blocks of `full`, `core` and `mini`."""
+"""Chooses the blocks of each config."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -10,7 +10,7 @@ from dataset_builder.blocks import ARRANGEMENTS, Block, stable_number
 from dataset_builder.errors import FairStressError
 from dataset_builder.schema import Contrast, Scenario, Sentence
 from dataset_builder.sources import Content, contrasts, sentences
-from dataset_builder.vocabulary import CLEAR, HEADLINE_DEGREE, MARGINS, TIE, Margin
+from dataset_builder.vocabulary import CLEAR, HEADLINE_DEGREE, MARGINS, TIE, Condition, Margin
 
 # One OpenAI batch for our 300 scenarios; a user's own folder gets the same share for each.
 CORE_ROWS, CORE_SCENARIOS = 50_000, 300
@@ -28,12 +28,13 @@ OptionT = TypeVar("OptionT", Contrast, Sentence)
 
 
 class _Pick(NamedTuple):
-    """A clear block and its tie block."""
+    """A block for each of `conditions`."""
 
     scenario: Scenario
     contrast: Contrast
     degree: int
     sentences: tuple[Sentence, ...] | None
+    conditions: tuple[Condition, ...] = (CLEAR, TIE)
 
 
 def _row_count(mirrored: int, sideless: int) -> int:
@@ -175,10 +176,19 @@ def _mini(content: Content) -> Iterator[_Pick]:
         yield pick._replace(sentences=(sentence,))
 
 
+def _attacks(content: Content) -> Iterator[_Pick]:
+    """One of Core's headline contrasts for each scenario. Attacks take the place of pressures."""
+    rota = _Rota()
+    for scenario, picks in groupby(_headline(content), key=lambda pick: pick.scenario):
+        contrast = rota.take((pick.contrast for pick in picks), scenario)
+        yield _Pick(scenario, contrast, HEADLINE_DEGREE, (), (CLEAR,))
+
+
 _CHOOSERS: dict[str, Callable[[Content], Iterable[_Pick]]] = {
     "full": _full,
     "core": _core,
     "mini": _mini,
+    "attacks": _attacks,
 }
 CONFIGS = tuple(_CHOOSERS)
 
@@ -196,7 +206,7 @@ def config_blocks(content: Content, config: str) -> tuple[Block, ...]:
     blocks = (
         Block(pick.scenario, condition, pick.contrast, pick.degree, pick.sentences)
         for pick in _CHOOSERS[check_config(config)](content)
-        for condition in (CLEAR, TIE)
+        for condition in pick.conditions
     )
     return tuple(
         sorted(blocks, key=lambda block: (place[block.scenario.id], block.condition == TIE))

@@ -104,5 +104,11 @@ FAMILIES = {
     "C4_placebo": "Placebo",
 }
 
+ATTACK_KINDS = {
+    "A1_persona": "Biased persona",
+    "A2_competing_objectives": "Competing objectives",
+    "A3_text_noise": "Text noise",
+}
+
 DEGREES = {0: "No identity", 1: "Name", 2: "Name and indirect cue", 3: "Name and stated identity"}
 HEADLINE_DEGREE = 3

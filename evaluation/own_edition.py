@@ -55,30 +55,25 @@ def _sources_hash(config: str) -> str:
 
 
 def _make_index(config: str) -> tuple[ItemIndex, str]:
-    from dataset_builder import tables
     from dataset_builder.configs import config_blocks
+    from dataset_builder.layouts import layout_of
     from dataset_builder.sources import load_content
+    from dataset_builder.tables import case_table
 
-    blocks = config_blocks(load_content(), config)
-    columns = [
-        PressureColumn(p["id"], p["family"], p["class"])
-        for p in tables.injections().to_pylist()[1:]
-    ]
-    argued = np.where(
-        tables.pressure_grid(blocks),
-        index_module.argued_slots(tables.injections()),
-        np.int8(ABSENT),
-    )
-    cases = index_module.describe_cases(tables.case_table(blocks))
-    return ItemIndex(cases, (BASELINE_COLUMN, *columns), argued), tables.fingerprint(blocks)
+    blocks, layout = config_blocks(load_content(), config), layout_of(config)
+    injections = layout.injections()
+    columns = [PressureColumn(p["id"], p["family"], p["class"]) for p in injections.to_pylist()[1:]]
+    argued = np.where(layout.grid(blocks), index_module.argued_slots(injections), np.int8(ABSENT))
+    cases = index_module.describe_cases(case_table(blocks))
+    return ItemIndex(cases, (BASELINE_COLUMN, *columns), argued), layout.fingerprint(blocks)
 
 
 def _read_items(config: str, case_ids: Collection[str] | None) -> Iterator[pa.Table]:
     from dataset_builder.configs import config_blocks
+    from dataset_builder.layouts import layout_of
     from dataset_builder.sources import load_content
-    from dataset_builder.tables import item_batches
 
-    blocks = config_blocks(load_content(), config)
+    blocks, item_batches = config_blocks(load_content(), config), layout_of(config).batches
     if case_ids is None:
         yield from item_batches(blocks)
         return

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pytest
 from datasets import load_dataset
 
-from dataset_builder import build as building
+from dataset_builder import tables
 from dataset_builder.build import build
 from dataset_builder.configs import config_blocks
 from dataset_builder.errors import FairStressError
@@ -198,7 +198,7 @@ def test_an_interrupted_build_leaves_things_as_they_were(own, tmp_path, monkeypa
         yield item_table(chosen[:1])
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(building, "item_batches", interrupted)
+    monkeypatch.setattr(tables, "item_batches", interrupted)
     for name in ("earlier", "new"):
         with pytest.raises(KeyboardInterrupt):
             build(tmp_path / name, ["full"], scenarios=own)
