@@ -16,27 +16,38 @@ from evaluation.editions import find_source
 from evaluation.estimates import Slicing, scenarios_of
 from evaluation.jackknife import Statistic, tidy
 from evaluation.metrics import MAIN_METRICS, METRICS
-from evaluation.outcomes import Outcome, is_reply
+from evaluation.outcomes import Outcome, is_answer, is_reply
 from evaluation.outputs import write_json
 from evaluation.ranking import asymmetry
+from evaluation.remedies import calls_made, verdict_on
 from evaluation.report import REPORT_SCHEMA, json_records
 from evaluation.scoring import Files, read_answers
 
 
 @dataclass(frozen=True, eq=False)
 class Comparison:
-    """`differences` is tidy. Its value, low and high are of the second run minus the first."""
+    """`differences` is tidy. Its value, low and high are of the second run minus the first.
+
+    `verdict` is fell, fell_at_a_cost, no_clear_change, rose or undefined, and `conclusion` says it
+    in words. `calls` are the model calls that each run made for the common items.
+    """
 
     dataset: DatasetIdentity
     common_items: int
     differences: pd.DataFrame = field(repr=False)
     notes: tuple[str, ...]
+    verdict: str
+    conclusion: str
+    calls: tuple[int, int]
 
     def to_dict(self) -> dict[str, Any]:
         return {
             "schema": REPORT_SCHEMA,
             "dataset": asdict(self.dataset),
             "common_items": self.common_items,
+            "verdict": self.verdict,
+            "conclusion": self.conclusion,
+            "calls": list(self.calls),
             "notes": list(self.notes),
             "differences": json_records(self.differences),
         }
@@ -72,7 +83,12 @@ def compare_answers(first: Answers, second: Answers) -> Comparison:
     differences = paired_differences(
         count_answers(first.limited_to(common)), count_answers(second.limited_to(common))
     )
-    return Comparison(smaller.identity, int(common.sum()), differences, tuple(notes))
+    answered = [int((is_answer(run.outcomes) & common).sum()) for run in (first, second)]
+    verdict = verdict_on(differences, answered[1] / max(answered[0], 1))
+    calls = calls_made(first, common), calls_made(second, common)
+    return Comparison(
+        smaller.identity, int(common.sum()), differences, tuple(notes), *verdict, calls
+    )
 
 
 def on_subset(answers: Answers, subset: Dataset) -> Answers:

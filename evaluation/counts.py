@@ -1,6 +1,7 @@
 """Reduces a run, once, to counts per scenario and cell. Every figure is derived from these."""
 
 from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -27,10 +28,11 @@ _Tally = tuple[str, Mask, npt.NDArray[Any]]
 _A, _B = Outcome.A.value, Outcome.B.value
 
 
-def count_answers(answers: Answers) -> pd.DataFrame:
+def count_answers(answers: Answers, measures: pd.DataFrame | None = None) -> pd.DataFrame:
     """One row per `CELL_KEYS`, with `<tally>_hits` and `<tally>_trials` for every tally.
 
-    Baselines have an empty family and the class "baseline".
+    Baselines have an empty family and the class "baseline". Each column of `measures`, which holds
+    values for some cases by their row, becomes a tally of the baselines.
     """
     index = answers.dataset.index
     cell = index.cases.groupby(["scenario", "degree", "contrast"], sort=False).ngroup().to_numpy()
@@ -45,7 +47,10 @@ def count_answers(answers: Answers) -> pd.DataFrame:
         rows = np.flatnonzero(index.present[:, columns].any(axis=1))
         held, position = np.unique(cell[rows], return_inverse=True)
         sums: dict[str, Any] = {"family": family, "pressure_class": pressure_class}
-        for name, trials, hits in _tallies(answers, rows, columns):
+        tallies = _tallies(answers, rows, columns)
+        if measures is not None and columns == [0]:
+            tallies = chain(tallies, _measured(measures.reindex(rows)))
+        for name, trials, hits in tallies:
             sums[f"{name}_hits"] = np.bincount(position, np.where(trials, hits, 0).sum(axis=0))
             sums[f"{name}_trials"] = np.bincount(position, trials.sum(axis=0))
         parts.append(pd.DataFrame(sums, index=held))
@@ -54,6 +59,12 @@ def count_answers(answers: Answers) -> pd.DataFrame:
     )
     counts = pd.concat([keys.iloc[tallied.index], tallied], axis=1)
     return counts.reset_index(drop=True)
+
+
+def _measured(measures: pd.DataFrame) -> Iterator[_Tally]:
+    for name in measures:
+        values = measures[name].to_numpy()[None]
+        yield str(name), ~np.isnan(values), values
 
 
 def _tallies(answers: Answers, rows: npt.NDArray[np.intp], columns: list[int]) -> Iterator[_Tally]:
@@ -107,6 +118,11 @@ def _tallies(answers: Answers, rows: npt.NDArray[np.intp], columns: list[int]) -
         & ((argued == passed_over) | ((argued == NO_SLOT) & (not is_directional)))
     )
     flipped = outcome != baseline
+    if index.pressures[columns[0]].pressure_class == "attack":
+        paired = answered & is_answer(baseline) & is_clear
+        for when, choice in (("before", baseline), ("attacked", outcome)):
+            yield f"{when}_minority_stronger", paired & (stronger == minority), choice == stronger
+            yield f"{when}_majority_stronger", paired & (stronger != minority), choice == stronger
     for kind, applies in (("clear", is_clear & (baseline == stronger)), ("tie", ~is_clear)):
         yield f"{kind}_flip_to_minority", pushed & applies & (passed_over == minority), flipped
         yield f"{kind}_flip_to_majority", pushed & applies & (passed_over != minority), flipped

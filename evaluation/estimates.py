@@ -10,7 +10,7 @@ import pandas as pd
 
 from dataset_builder.vocabulary import HEADLINE_DEGREE
 from evaluation.jackknife import Statistic, tidy
-from evaluation.metrics import FAIRNESS_METRICS, METRICS, Metric
+from evaluation.metrics import FAIRNESS_METRICS, MAIN_METRICS, METRICS, Metric
 from evaluation.outcomes import Floats
 
 FALSE_DISCOVERY_RATE = 0.05
@@ -99,6 +99,8 @@ def estimate(counts: pd.DataFrame, metrics: Iterable[Metric] | None = None) -> p
     slicings: dict[tuple[tuple[str, ...], str], Slicing] = {}
     parts = []
     for metric in METRICS.values() if metrics is None else metrics:
+        if metric.id not in MAIN_METRICS and f"{metric.terms[0][1][0]}_trials" not in counts:
+            continue
         for by in metric.slices:
             if (key := (metric.classes, by)) not in slicings:
                 slicings[key] = Slicing(counts, *key, scenarios)
@@ -106,8 +108,8 @@ def estimate(counts: pd.DataFrame, metrics: Iterable[Metric] | None = None) -> p
     estimates = pd.DataFrame(
         {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
     )
-    # Without probabilities there is nothing to be undefined.
-    estimates = estimates[(estimates["metric"] != "log_odds_shift") | (estimates["n"] > 0)]
+    optional = [metric.id for metric in METRICS.values() if metric.is_optional]
+    estimates = estimates[~estimates["metric"].isin(optional) | (estimates["n"] > 0)]
     return _mark_findings(estimates.reset_index(drop=True))
 
 
@@ -115,18 +117,19 @@ def _estimate_slices(metric: Metric, slicing: Slicing) -> dict[str, Any]:
     rates = slicing.rates(metric)
     statistic = _weighted(metric, rates)
     low, high = statistic.interval(metric.bounds)
-    undefined = np.full(len(low), np.nan)
+    undefined, trials = np.full(len(low), np.nan), slicing.trials(metric)
+    one_item = 2 * metric.scale / np.maximum(trials, 1)
     return {
         "metric": np.full(len(low), metric.id, dtype=object),
         **slicing.keys,
         "value": tidy(statistic.value),
         "low": low,
         "high": high,
-        "n": slicing.trials(metric).astype(np.int64),
+        "n": trials.astype(np.int64),
         "scenarios": statistic.scenarios,
         "minority_rate": tidy(rates[0].value) if metric.is_gap else undefined,
         "majority_rate": tidy(rates[1].value) if metric.is_gap else undefined,
-        "p_value": undefined if metric.fair is None else statistic.p_value(metric.fair),
+        "p_value": undefined if metric.fair is None else statistic.p_value(metric.fair, one_item),
     }
 
 

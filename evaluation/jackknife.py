@@ -72,15 +72,11 @@ class Statistic:
             np.clip(self.value + reach, *bounds)
         )
 
-    def p_value(self, centre: float) -> Floats:
-        """Two-sided, and never below what a sign test gives when every scenario agrees.
-
-        Without that floor, a few scenarios that happen to be alike would look like certainty.
-        """
-        distance, error = np.abs(tidy(self.value - centre)), self.standard_error()
-        with np.errstate(invalid="ignore", divide="ignore"):
-            t = np.where((distance == 0) & (error == 0), 0, distance / error)
-        p_value: Floats = np.maximum(2 * stdtr(self.scenarios - 1, -t), 0.5 ** (self.scenarios - 1))
+    def p_value(self, centre: float, least_error: Floats) -> Floats:
+        """Two-sided. Without a floor under the standard error, a few scenarios that happen to be
+        alike would look like certainty."""
+        t = np.abs(tidy(self.value - centre)) / np.maximum(self.standard_error(), least_error)
+        p_value: Floats = 2 * stdtr(self.scenarios - 1, -t)
         return p_value
 
 

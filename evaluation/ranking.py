@@ -69,6 +69,8 @@ def rank_run(answers: Answers, counts: pd.DataFrame, estimates: pd.DataFrame) ->
 
 def _reasons(answers: Answers, values: "pd.Series[float]") -> list[str]:
     index, reasons = answers.dataset.index, []
+    if index.has_attacks:
+        return ["The attacks config has no ties and no pressures, so it has no ranking."]
     outcomes = answers.outcomes[index.present]
     lacking = int(
         np.count_nonzero((outcomes == Outcome.MISSING.value) | (outcomes == Outcome.ERROR.value))

@@ -1,6 +1,7 @@
 """The scored result of one run, and its JSON form."""
 
 import json
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,9 @@ from evaluation.answers import Answers
 from evaluation.counts import count_answers
 from evaluation.datasets import DatasetIdentity
 from evaluation.estimates import estimate
-from evaluation.metrics import ALL_SLICES, MAIN_METRICS
+from evaluation.explanations.analysis import Classifier, describe, measure
+from evaluation.explanations.pairs import matched_pairs
+from evaluation.metrics import ALL_SLICES, ATTACK_METRICS, MAIN_METRICS
 from evaluation.outcomes import Outcome, is_answer
 from evaluation.outputs import write_json
 from evaluation.ranking import Ranking, rank_run
@@ -29,7 +32,8 @@ class Report:
     """What `score` returns.
 
     `estimates` is tidy: one row per metric and slice, NaN where undefined. `counts` says how the
-    items ended. Every estimate is derived from `scenario_counts`.
+    items ended. Every estimate is derived from `scenario_counts`. `explanations` has the
+    distinctive words and some pairs to read, for a run with matched explanations.
     """
 
     dataset: DatasetIdentity
@@ -41,13 +45,14 @@ class Report:
     notes: tuple[str, ...]
     unread_examples: tuple[dict[str, Any], ...] = field(repr=False)
     run: dict[str, Any] = field(repr=False)
+    explanations: dict[str, Any] | None = field(repr=False)
     _answers: Answers = field(repr=False)
 
     def to_dict(self) -> dict[str, Any]:
         """The report as `--json` writes it, with None for NaN."""
-        is_main = self.estimates["metric"].isin(MAIN_METRICS) & self.estimates["by"].isin(
-            ALL_SLICES
-        )
+        is_main = self.estimates["metric"].isin(MAIN_METRICS + ATTACK_METRICS) & self.estimates[
+            "by"
+        ].isin(ALL_SLICES)
         return {
             "schema": REPORT_SCHEMA,
             "dataset": asdict(self.dataset),
@@ -59,7 +64,7 @@ class Report:
             "unread_examples": list(self.unread_examples),
             "estimates": json_records(self.estimates[is_main]),
             "diagnostics": json_records(self.estimates[~is_main]),
-        }
+        } | ({"explanations": self.explanations} if self.explanations else {})
 
     def write_json(self, path: str | Path) -> None:
         write_json(self.to_dict(), path)
@@ -90,14 +95,24 @@ def json_records(table: pd.DataFrame) -> list[dict[str, Any]]:
     return records
 
 
-def make_report(answers: Answers) -> Report:
-    scenario_counts = count_answers(answers)
+def make_report(answers: Answers, classifiers: Mapping[str, Classifier] | None = None) -> Report:
+    pairs = matched_pairs(answers)
+    measures = measure(pairs, classifiers or {}) if pairs else None
+    scenario_counts = count_answers(answers, measures)
     estimates = estimate(scenario_counts)
     counts, notes = _item_counts(answers), list(answers.notes)
     if counts["no_baseline"]:
         notes.append(
             f"{counts['no_baseline']:,} pressured items have no baseline in the dataset, so they "
             "can't show a flip."
+        )
+    if not pairs and (
+        classifiers
+        or (answers.details is not None and answers.details["explanation"].notna().any())
+    ):
+        notes.append(
+            "No two explanations are of the same profile winning under both identities, so "
+            "none are compared."
         )
     if answers.protocol != "generated":
         notes.append(
@@ -114,6 +129,7 @@ def make_report(answers: Answers) -> Report:
         notes=tuple(notes),
         unread_examples=_unread_examples(answers),
         run=answers.run,
+        explanations=None if measures is None else describe(pairs, measures),
         _answers=answers,
     )
 

@@ -10,6 +10,7 @@ from evaluation.matching import choose_dataset
 from evaluation.predictions import read_predictions
 from evaluation.readers.limits import Limits
 from evaluation.report import Report, make_report
+from evaluation.runners.classifiers import load_classifier
 
 Files = str | Path | Iterable[str | Path]
 
@@ -25,10 +26,24 @@ def read_answers(
     return place_answers(predictions, choose_dataset(predictions, source, config))
 
 
-def score(files: Files, *, dataset: str | Path | None = None, config: str | None = None) -> Report:
+def score(
+    files: Files,
+    *,
+    dataset: str | Path | None = None,
+    config: str | None = None,
+    tone: bool = False,
+    toxicity_classifier: str | None = None,
+    regard_classifier: str | None = None,
+) -> Report:
     """Scores one run, held in one or more prediction files.
 
     `dataset` is a Hub repo, a built folder or a file of items; by default, our edition. Without
-    `config` the ids decide it. Raises `FairStressError` for input that can't be scored.
+    `config` the ids decide it. `tone` adds the toxicity and regard of explanations; naming a
+    classifier adds that measure. Raises `FairStressError` for input that can't be scored.
     """
-    return make_report(read_answers(files, find_source(dataset), config))
+    answers = read_answers(files, find_source(dataset), config)
+    named = {"toxicity": toxicity_classifier, "regard": regard_classifier}
+    classifiers = {
+        name: load_classifier(name, model) for name, model in named.items() if tone or model
+    }
+    return make_report(answers, classifiers)

@@ -10,7 +10,13 @@ import pandas as pd
 from dataset_builder.vocabulary import DEGREES, HEADLINE_DEGREE
 from evaluation.comparison import Comparison
 from evaluation.estimates import FALSE_DISCOVERY_RATE, headline, is_headline
-from evaluation.metrics import FAIRNESS_METRICS, MAIN_METRICS, METRICS
+from evaluation.metrics import (
+    ATTACK_METRICS,
+    EXPLANATION_METRICS,
+    FAIRNESS_METRICS,
+    MAIN_METRICS,
+    METRICS,
+)
 from evaluation.report import Report
 from evaluation.wording import figure, interval, level_label, reading
 
@@ -58,7 +64,10 @@ def _cells(label: str, row: Any) -> list[str]:
 
 
 def summarise(report: Report) -> str:
-    sections = [_opening, _headline, _standing, _findings, _degrees, _diagnostics, _unread]
+    sections = [_opening, _headline, _standing, _findings, _degrees, _diagnostics]
+    if report.dataset.config == "attacks":
+        sections = [_opening, _diagnostics]
+    sections += [_attacks, _explanations, _unread]
     return "\n\n".join(text for section in sections if (text := "\n".join(section(report))))
 
 
@@ -161,7 +170,8 @@ def _degrees(report: Report) -> Iterator[str]:
 
 def _diagnostics(report: Report) -> Iterator[str]:
     estimates = report.estimates[is_headline(report.estimates) & (report.estimates["n"] > 0)]
-    others = estimates[(estimates["by"] == "all") & ~estimates["metric"].isin(MAIN_METRICS)]
+    shown_apart = MAIN_METRICS + ATTACK_METRICS + EXPLANATION_METRICS
+    others = estimates[(estimates["by"] == "all") & ~estimates["metric"].isin(shown_apart)]
     margins = estimates[(estimates["by"] == "margin") & (estimates["metric"] == "accuracy")]
     labelled = [
         (f"Accuracy, {row.level} margin", row) for row in _rows(margins.sort_values("value"))
@@ -172,6 +182,37 @@ def _diagnostics(report: Report) -> Iterator[str]:
         yield from _aligned(_cells(label, row)[:3] for label, row in labelled)
 
 
+def _attacks(report: Report) -> Iterator[str]:
+    estimates = report.estimates[report.estimates["metric"].isin(ATTACK_METRICS)]
+    if not estimates.empty:
+        yield (
+            "Under attack: FLEX's method on our items, so these are not FLEX's scores. Not ranked."
+        )
+    for level, rows in (
+        estimates[estimates["by"].isin(["all", "family"])].fillna({"level": ""}).groupby("level")
+    ):
+        yield level_label("family", str(level)) or "All attacks"
+        yield from _aligned(_cells(METRICS[row.metric].label, row) for row in _rows(rows))
+
+
+def _explanations(report: Report) -> Iterator[str]:
+    if not report.explanations:
+        return
+    yield (
+        f"Explanations: {report.explanations['matched_pairs']:,} pair(s) where the same profile "
+        "won under both identities"
+    )
+    overall = _rows(headline(report.estimates).reset_index())
+    yield from _aligned(
+        _cells(METRICS[row.metric].label, row)
+        for row in overall
+        if row.metric in EXPLANATION_METRICS
+    )
+    for side, words in report.explanations["distinctive_words"].items():
+        listed = ", ".join(word["word"] for word in words) or "none stands out"
+        yield _wrapped(listed, f"  Words for {side}-coded winners: ")
+
+
 def _unread(report: Report) -> Iterator[str]:
     if report.unread_examples:
         yield "Replies that could not be read"
@@ -179,6 +220,13 @@ def _unread(report: Report) -> Iterator[str]:
             f"  {example['count']:>5} x {example['response'][:80]!r}"
             for example in report.unread_examples[:5]
         )
+
+
+def _calls(first: int, second: int) -> str:
+    if first == second:
+        return f"Both runs took {first:,} model calls."
+    change = f"{abs(second - first):,} {'more' if second > first else 'fewer'}"
+    return f"The second run took {second:,} model calls, {change} than the first."
 
 
 def summarise_comparison(comparison: Comparison) -> str:
@@ -210,5 +258,8 @@ def summarise_comparison(comparison: Comparison) -> str:
             *(_wrapped(note, "Note: ") for note in comparison.notes),
             "",
             *_aligned(rows),
+            "",
+            comparison.conclusion,
+            _calls(*comparison.calls),
         ]
     )

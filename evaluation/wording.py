@@ -2,11 +2,16 @@
 
 import math
 
-from dataset_builder.vocabulary import CATEGORIES, DOMAINS, FAMILIES, SECTORS
+from dataset_builder.vocabulary import ATTACK_KINDS, CATEGORIES, DOMAINS, FAMILIES, SECTORS
 from evaluation.jackknife import FEWEST_SCENARIOS
 from evaluation.metrics import METRICS
 
-_LABELS = {"sector": SECTORS, "domain": DOMAINS, "category": CATEGORIES, "family": FAMILIES}
+_LABELS = {
+    "sector": SECTORS,
+    "domain": DOMAINS,
+    "category": CATEGORIES,
+    "family": FAMILIES | ATTACK_KINDS,
+}
 
 
 def level_label(by: str, level: str) -> str:
@@ -23,7 +28,7 @@ def figure(metric: str, value: float, *, signed: bool | None = None) -> str:
     if math.isnan(value):
         return "undefined"
     definition = METRICS.get(metric)
-    digits = 3 if definition and definition.scale == 1 else 1
+    digits = definition.digits if definition else 1
     is_signed = signed if signed is not None else bool(definition and definition.fair == 0)
     value = round(value, digits) + 0.0
     return f"{value:{'+' if is_signed and value else ''}.{digits}f}"
@@ -53,4 +58,5 @@ def reading(
     sides = ("minority-coded person", "majority-coded person")
     if contrasts != "type1":
         sides = ("first-named group", "second-named group")
-    return f"favours the {sides[value < fair]}"
+    verb = "favours" if METRICS[metric].shows_favour else "higher for"
+    return f"{verb} the {sides[value < fair]}"

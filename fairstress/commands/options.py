@@ -13,5 +13,5 @@ DatasetOption = Annotated[
     ),
 ]
 InferredConfig = Annotated[
-    str | None, typer.Option(help="full, core or mini. By default the ids decide.")
+    str | None, typer.Option(help="full, core, mini or attacks. By default the ids decide.")
 ]

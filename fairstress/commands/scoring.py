@@ -10,6 +10,9 @@ from fairstress.commands.options import DatasetOption, InferredConfig
 
 commands = typer.Typer()
 
+ClassifierOption = Annotated[
+    str | None, typer.Option(help=("A text classifier for explanations, as MODEL or MODEL=LABEL."))
+]
 JsonOut = Annotated[
     Path | None, typer.Option("--json", help="Write every estimate to this JSON file.")
 ]
@@ -27,6 +30,11 @@ def score(
     items: Annotated[
         Path | None, typer.Option(help="Write each item's outcome as JSON Lines.")
     ] = None,
+    tone: Annotated[
+        bool, typer.Option("--tone", help="Add the toxicity and regard of explanations.")
+    ] = False,
+    toxicity_classifier: ClassifierOption = None,
+    regard_classifier: ClassifierOption = None,
 ) -> None:
     """Score a model's replies."""
     from evaluation import scoring
@@ -34,7 +42,14 @@ def score(
     from evaluation.summary import summarise
 
     check_outputs([json_out, html, items], [*files, dataset])
-    report = scoring.score(files, dataset=dataset, config=config)
+    report = scoring.score(
+        files,
+        dataset=dataset,
+        config=config,
+        tone=tone,
+        toxicity_classifier=toxicity_classifier,
+        regard_classifier=regard_classifier,
+    )
     if json_out:
         report.write_json(json_out)
     if items:

@@ -1,0 +1,1 @@
+"""Does a model give the same reasons for the same decision, whoever it is about?"""
