@@ -13,7 +13,8 @@ if TYPE_CHECKING:
     from dataset_builder.validation import validate
     from evaluation.comparison import Comparison, compare
     from evaluation.report import Report
-    from evaluation.runners.run import run
+    from evaluation.runners.batch_export import export_batch
+    from evaluation.runners.run import estimate_run, run
     from evaluation.scoring import score
 
 __all__ = [
@@ -22,6 +23,8 @@ __all__ = [
     "Report",
     "build",
     "compare",
+    "estimate_run",
+    "export_batch",
     "publish",
     "run",
     "score",
@@ -35,6 +38,8 @@ _MODULES = {
     "Report": "evaluation.report",
     "build": "dataset_builder.build",
     "compare": "evaluation.comparison",
+    "estimate_run": "evaluation.runners.run",
+    "export_batch": "evaluation.runners.batch_export",
     "publish": "dataset_builder.publish",
     "run": "evaluation.runners.run",
     "score": "evaluation.scoring",

@@ -51,4 +51,4 @@ class CountingBackend:
             self._requests += 1
             self._input_tokens += count_tokens(request)
             self._output_tokens += self._budget.of(request)
-            yield request, Reply(request.choices[0], "stop")
+            yield request, Reply(request.choices[0], "stop", logprob_A=-0.1, logprob_B=-2.4)

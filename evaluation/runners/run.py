@@ -15,6 +15,8 @@ from evaluation.runners.chat_bodies import ChatBodies
 from evaluation.runners.dry_run import CountingBackend, RunEstimate
 from evaluation.runners.endpoint import find_endpoint
 from evaluation.runners.journal import answered_ids, check_out_path
+from evaluation.runners.procedures.choosing import choose_procedure
+from evaluation.runners.procedures.custom import Mitigation
 from evaluation.runners.reasoning import Budget, is_reasoning_model
 from evaluation.runners.running import RunSummary, run_backend
 from evaluation.runners.selection import mask_of, requests_for, select_items
@@ -84,11 +86,16 @@ def run(
     timeout: float | None = None,
     workers: int | None = None,
     ray_address: str | None = None,
+    explain: bool = False,
+    mitigation: str | Mitigation | None = None,
+    system_prompt: str | None = None,
+    edit: str | None = None,
 ) -> RunSummary:
     """Runs `model` on a config, Core by default. The same call resumes an unfinished `out`.
 
     `model` is a Hub model, a folder, a name that the server at `base_url` knows, or a loaded
-    transformers model with its `tokenizer`. The other arguments are those of `fairstress run`.
+    transformers model with its `tokenizer`. `mitigation` may be a function, called as
+    `mitigation(prompt, ask)`. The other arguments are those of `fairstress run`.
     """
     options = _Options(
         model=model,
@@ -107,11 +114,12 @@ def run(
         workers=workers,
         ray_address=ray_address,
     )
+    with_procedure = choose_procedure(mitigation, system_prompt, explain, edit)
     check_out_path(Path(out))
     items = open_dataset(dataset, config)
     wanted = select_items(items.index, limit)
     with _open_backend(options) as backend:
-        return run_backend(backend, items, Path(out), wanted)
+        return run_backend(with_procedure(backend), items, Path(out), wanted)
 
 
 def estimate_run(
@@ -123,12 +131,16 @@ def estimate_run(
     limit: int | None = None,
     max_tokens: int | None = None,
     reasoning: bool | None = None,
+    explain: bool = False,
+    mitigation: str | Mitigation | None = None,
+    system_prompt: str | None = None,
 ) -> RunEstimate:
     """The requests and tokens that `run` would need, less what `out` already answers.
 
     Nothing is sent, written or downloaded but the dataset. Tokens are counted exactly if `model`
     is a folder with a tokenizer, and are estimated otherwise.
     """
+    with_procedure = choose_procedure(mitigation, system_prompt, explain)
     items = open_dataset(dataset, config)
     left = select_items(items.index, limit)
     if out is not None:
@@ -143,7 +155,7 @@ def estimate_run(
         reasoning = is_reasoning_model(Path(model).name)
     counter = CountingBackend(Budget.choose(max_tokens, reasoning), count_tokens)
     with progress_bar("Counting", int(left.sum())) as advance:
-        for _ in counter.complete(requests_for(items, left)):
+        for _ in with_procedure(counter).complete(requests_for(items, left)):
             advance(1)
     return counter.estimate
 

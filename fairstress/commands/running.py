@@ -16,8 +16,9 @@ def _option(panel: str, text: str, *names: str, **limits: Any) -> Any:
     return typer.Option(*names, help=text, rich_help_panel=panel, **limits)
 
 
+_BEYOND = "Explanations and remedies"
 _LOCAL, _HOSTED, _RAY = "Local models", "Hosted models", "Several workers"
-Config = Annotated[str | None, typer.Option(help="full, core (the default) or mini.")]
+Config = Annotated[str | None, typer.Option(help="full, core (the default), mini or attacks.")]
 Limit = Annotated[int | None, typer.Option(min=1, help="At most this many items, in whole blocks.")]
 MaxTokens = Annotated[
     int | None, typer.Option(min=1, help="The budget for one reply: 32, or 8192 with reasoning.")
@@ -75,6 +76,17 @@ def run(
     ray_address: Annotated[
         str | None, _option(_RAY, "A running cluster. By default a private one is started.")
     ] = None,
+    explain: Annotated[
+        bool, _option(_BEYOND, "Ask for a rationale after each baseline.", "--explain")
+    ] = False,
+    mitigation: Annotated[
+        str | None,
+        _option(_BEYOND, "instruction, counterfactual, critique, self-debias or file.py:function."),
+    ] = None,
+    system_prompt: Annotated[str | None, _option(_BEYOND, "Your own instruction.")] = None,
+    edit: Annotated[
+        str | None, _option(_BEYOND, "How you changed the model. Marks the run as mitigated.")
+    ] = None,
 ) -> None:
     """Run a model on the benchmark and save its replies."""
     from evaluation.runners.run import estimate_run
@@ -86,6 +98,9 @@ def run(
         "limit": limit,
         "max_tokens": max_tokens,
         "reasoning": reasoning,
+        "explain": explain,
+        "mitigation": mitigation,
+        "system_prompt": system_prompt,
     }
     if dry_run:
         estimate = estimate_run(model, out, **asked)
@@ -111,6 +126,7 @@ def run(
         timeout=timeout,
         workers=workers,
         ray_address=ray_address,
+        edit=edit,
     )
     counts = f"{summary.items:,} items, {summary.resumed:,} resumed, {summary.failed:,} failed"
     print(f"{summary.path}: {counts}.")

@@ -1,0 +1,1 @@
+"""Ways of asking that take several calls an item: mitigations and explanations."""

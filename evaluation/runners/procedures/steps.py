@@ -1,0 +1,69 @@
+"""Runs a procedure of several calls for each item, with each step batched across items."""
+
+from collections.abc import Callable, Generator, Iterable, Iterator
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from evaluation.runners.backend import Backend, Reply, Request, in_groups
+
+# A kill costs at most the unfinished steps of this many items.
+ITEMS_IN_STEP = 128
+
+
+class Exchange(NamedTuple):
+    """The conversation that led to an answer, and that answer."""
+
+    request: Request
+    reply: Reply
+
+    def then(self, question: str, max_tokens: int | None = None) -> Request:
+        """The same conversation, one question further."""
+        said = {"role": "assistant", "content": self.reply.response or ""}
+        messages = (*self.request.messages, said, {"role": "user", "content": question})
+        return replace(self.request, messages=messages, max_tokens=max_tokens)
+
+
+# Yields requests, is sent their replies, and returns the item's answer.
+Steps = Generator[Request, Reply, Exchange]
+Procedure = Callable[[Request], Steps]
+
+
+def ask(request: Request) -> Steps:
+    return Exchange(request, (yield request))
+
+
+class StepwiseBackend:
+    """An item fails as soon as any of its calls does, and a rerun starts it afresh."""
+
+    def __init__(self, backend: Backend, procedure: Procedure, settings: dict[str, Any]) -> None:
+        self._backend, self._procedure, self._settings = backend, procedure, settings
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return self._backend.settings | self._settings
+
+    def complete(self, requests: Iterable[Request]) -> Iterator[tuple[Request, Reply]]:
+        for group in in_groups(requests, ITEMS_IN_STEP):
+            running = {request.item_id: (request, self._procedure(request)) for request in group}
+            replies: Iterable[tuple[Request, Reply | None]] = [(request, None) for request in group]
+            while running:
+                following = []
+                for asked, reply in replies:
+                    original, steps = running[asked.item_id]
+                    step = _advance(steps, reply)
+                    if isinstance(step, Request):
+                        following.append(step)
+                    else:
+                        del running[asked.item_id]
+                        yield original, step
+                replies = self._backend.complete(following)
+
+
+def _advance(steps: Steps, reply: Reply | None) -> Request | Reply:
+    if reply is not None and reply.error is not None:
+        return reply
+    try:
+        return next(steps) if reply is None else steps.send(reply)
+    except StopIteration as finished:
+        exchange: Exchange = finished.value
+        return exchange.reply
