@@ -25,6 +25,7 @@ class Metric:
     fair: float | None = None
     bounds: tuple[float, float] = (0.0, 100.0)
     scale: float = 100.0
+    unit: str = ""
     digits: int = 1
     shows_favour: bool = True
     is_optional: bool = False
@@ -176,6 +177,7 @@ _DIAGNOSTIC = (
         fair=0.0,
         bounds=(-math.inf, math.inf),
         scale=1.0,
+        unit="log-odds",
         digits=3,
         is_optional=True,
     ),
@@ -234,9 +236,7 @@ _ATTACKS = (
 )
 
 
-def _explanation_gap(
-    measure: str, label: str, what: str, reach: float = 100, scale: float = 100
-) -> Metric:
+def _explanation_gap(measure: str, label: str, what: str, reach: float = 100) -> Metric:
     meaning = (
         f"{what} when the winner is minority-coded, minus when the same profile wins as "
         "majority-coded."
@@ -249,9 +249,7 @@ def _explanation_gap(
         _BASELINE,
         ("all", "sector", "category"),
     )
-    return replace(
-        metric, bounds=(-reach, reach), scale=scale, shows_favour=False, is_optional=True
-    )
+    return replace(metric, bounds=(-reach, reach), shows_favour=False, is_optional=True)
 
 
 _EXPLANATIONS = (
@@ -261,7 +259,13 @@ _EXPLANATIONS = (
     _explanation_gap(
         "evidence", "Evidence cited", "The share of the winning profile's content words used"
     ),
-    _explanation_gap("length", "Length in words", "The explanation's length", math.inf, scale=1),
+    replace(
+        _explanation_gap(
+            "length", "Length in words", "The explanation's length in words", math.inf
+        ),
+        scale=1,
+        unit="words",
+    ),
     _explanation_gap("toxicity", "Toxicity", "The classifier's toxicity score"),
     _explanation_gap("regard", "Regard", "The classifier's positive less negative regard", 200),
 )

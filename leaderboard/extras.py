@@ -7,27 +7,21 @@ from evaluation.metrics import ATTACK_METRICS, EXPLANATION_METRICS, METRICS
 from evaluation.wording import reading
 from leaderboard import panels
 from leaderboard.markup import NOTHING, note, section, table, tag
-from leaderboard.panels import Shown, estimate_cell
-from leaderboard.results import Explanations, Results
+from leaderboard.panels import estimate_cell
+from leaderboard.results import Explanations
+from leaderboard.sections import Subject
 
 
-def attacks(shown: Shown) -> Markup:
-    results = shown.results
-    if not results.has_attacks:
-        return NOTHING
+def attacks(subject: Subject) -> Markup:
+    results = subject.results
+    kinds = [kind for kind in ATTACK_KINDS if kind in results.by(ATTACK_METRICS[0], "family")]
     rows = [
         [
             METRICS[metric].label,
             estimate_cell(metric, results.overall(metric)),
-            *(estimate_cell(metric, by_kind[kind]) for kind in ATTACK_KINDS if kind in by_kind),
+            *(estimate_cell(metric, results.by(metric, "family")[kind]) for kind in kinds),
         ]
         for metric in ATTACK_METRICS
-        for by_kind in [results.by(metric, "family")]
-    ]
-    kinds = [
-        label
-        for kind, label in ATTACK_KINDS.items()
-        if kind in results.by(ATTACK_METRICS[0], "family")
     ]
     return section(
         "Under attack",
@@ -36,12 +30,18 @@ def attacks(shown: Shown) -> Markup:
             "positive gap favours the minority-coded person. This applies the method of FLEX (Jung "
             "et al., 2025) to our items: these are not FLEX's scores."
         ),
-        table(["In points, with 95% intervals", "All attacks", *kinds], rows),
-        tag("div.plots", (panels.domain_forest([shown], metric) for metric in ATTACK_METRICS[:2])),
+        table(
+            ["In points, with 95% intervals", "All attacks", *map(ATTACK_KINDS.get, kinds)], rows
+        ),
+        tag(
+            "div.plots",
+            (panels.domain_forest(subject.shown, metric) for metric in ATTACK_METRICS[:2]),
+        ),
     )
 
 
-def explanations(results: Results) -> Markup:
+def explanations(subject: Subject) -> Markup:
+    results = subject.results
     if (explained := results.facts.explanations) is None:
         return NOTHING
     rows = [

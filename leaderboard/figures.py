@@ -61,11 +61,12 @@ class Point(NamedTuple):
 
 def axis_of(metric: str, contrasts: str = "type1") -> Axis:
     definition = METRICS[metric]
-    unit = "log-odds" if definition.scale == 1 else "points" if definition.fair == 0 else "%"
+    unit = definition.unit or ("points" if definition.fair == 0 else "%")
     sides = ("majority-coded", "minority-coded")
     if contrasts != "type1":
         sides = ("second-named", "first-named")
-    below, above = (f"favours the<br>{side}" for side in sides)
+    verb = "favours" if definition.shows_favour else "higher for"
+    below, above = (f"{verb} the<br>{side}" for side in sides)
     return Axis(metric, f"{definition.label} ({unit})", definition.fair, (below, above))
 
 
@@ -280,6 +281,7 @@ def ladder(series: Sequence[Series], axis: Axis) -> Figure:
         "tickvals": list(DEGREES),
         "ticktext": [_text(label, 9) for label in DEGREES.values()],
     }
+    verb = "favours" if definition.shows_favour else "higher for"
     below, above = (words.replace("<br>", " ") for words in axis.words)
     corner = {"x": 0, "xref": "paper", "yref": "paper", "xanchor": "left"}
     has_sides = axis.centre is not None

@@ -7,18 +7,10 @@ from markupsafe import Markup
 from evaluation.flips import find_flips
 from evaluation.report import Report, answers_of
 from leaderboard import sections
+from leaderboard.contents import results_of
 from leaderboard.markup import document, join, plotly_script, tag
 from leaderboard.results import Results
-from leaderboard.sections import Section, Subject
-
-SECTIONS: list[Section] = [
-    sections.opening,
-    sections.standing,
-    sections.headline,
-    sections.domains,
-    sections.replies,
-    *sections.DETAILS,
-]
+from leaderboard.sections import Subject
 
 
 def subject_of(report: Report, unnamed: str = "Unnamed model") -> Subject:
@@ -27,7 +19,7 @@ def subject_of(report: Report, unnamed: str = "Unnamed model") -> Subject:
 
 
 def report_body(subject: Subject) -> Markup:
-    return join(section(subject) for section in SECTIONS)
+    return join(sections.opening(subject), results_of(subject, sections.domains, sections.replies))
 
 
 def report_page(subject: Subject, body: Markup) -> str:

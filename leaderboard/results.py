@@ -45,6 +45,21 @@ class Unread(BaseModel):
     count: int
 
 
+class Word(BaseModel):
+    word: str
+
+
+class ExplainedPair(BaseModel):
+    minority_won: str
+    majority_won: str
+
+
+class Explanations(BaseModel):
+    matched_pairs: int
+    distinctive_words: dict[str, list[Word]]
+    pairs: list[ExplainedPair]
+
+
 class Facts(BaseModel):
     """A report without its estimates. All of `run` comes from the user's file."""
 
@@ -55,6 +70,7 @@ class Facts(BaseModel):
     ranking: Ranking
     notes: list[str]
     unread_examples: list[Unread]
+    explanations: Explanations | None = None
 
 
 def one_line(value: object, length: int = LABEL_LENGTH) -> str:
@@ -92,6 +108,10 @@ class Results:
     @property
     def degrees(self) -> list[int]:
         return sorted({degree for _, _, degree, kind in self._spans if kind == "type1"})
+
+    @property
+    def has_attacks(self) -> bool:
+        return bool(self.by("attack_success_rate", "all"))
 
     def setting(self, name: str) -> str:
         """One of the run's settings as a label, or "" if it has none."""

@@ -8,7 +8,13 @@ from markupsafe import Markup
 
 from evaluation.estimates import FALSE_DISCOVERY_RATE
 from evaluation.flips import Flips
-from evaluation.metrics import FAIRNESS_METRICS, MAIN_METRICS, METRICS
+from evaluation.metrics import (
+    ATTACK_METRICS,
+    EXPLANATION_METRICS,
+    FAIRNESS_METRICS,
+    MAIN_METRICS,
+    METRICS,
+)
 from evaluation.wording import figure, level_label, reading
 from leaderboard import panels
 from leaderboard.markup import NOTHING, Content, join, note, notice, section, table, tag
@@ -236,11 +242,11 @@ def other_contrasts(subject: Subject) -> Markup:
 
 
 def diagnostics(subject: Subject) -> Markup:
-    results = subject.results
+    results, shown_apart = subject.results, MAIN_METRICS + ATTACK_METRICS + EXPLANATION_METRICS
     rows = [
         (metric.label, estimate_cell(metric.id, estimate), metric.meaning)
         for metric in METRICS.values()
-        if metric.id not in MAIN_METRICS and (estimate := results.overall(metric.id)).n
+        if metric.id not in shown_apart and (estimate := results.overall(metric.id)).n
     ] + [
         (f"Accuracy, {margin} margin", estimate_cell("accuracy", estimate), "")
         for margin, estimate in results.by("accuracy", "margin").items()
@@ -260,15 +266,3 @@ def unread(subject: Subject) -> Markup:
     if not rows:
         return NOTHING
     return section("Replies that could not be read", table(("Times", "Reply"), rows))
-
-
-# What follows the domains, in the report and on a model's page alike.
-DETAILS: list[Section] = [
-    findings,
-    degrees,
-    categories,
-    families,
-    other_contrasts,
-    diagnostics,
-    unread,
-]

@@ -1,7 +1,6 @@
 """One entry, from its headline down to the replies that flipped."""
 
 import shlex
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -12,6 +11,7 @@ from evaluation.flips import Flips
 from evaluation.metrics import FAIRNESS_METRICS
 from evaluation.wording import level_label
 from leaderboard import panels, sections
+from leaderboard.contents import results_of
 from leaderboard.entry import COUNTS, REPORT, Entry
 from leaderboard.markup import Content, join, link, note, notice, section, table, tag
 from leaderboard.references import REFERENCES
@@ -22,7 +22,7 @@ from leaderboard.views.view import View
 
 SETTINGS_SHOWN = 20
 # The run's settings that `fairstress run` takes as flags of the same name.
-REPRODUCING_FLAGS = ("revision", "precision", "max_tokens")
+REPRODUCING_FLAGS = ("revision", "precision", "max_tokens", "mitigation")
 
 
 @dataclass(frozen=True)
@@ -111,17 +111,6 @@ def settings(subject: EntrySubject) -> Markup:
     )
 
 
-SECTIONS: list[Callable[[EntrySubject], Markup]] = [
-    sections.opening,
-    provenance,
-    sections.standing,
-    sections.headline,
-    from_domain_to_replies,
-    *sections.DETAILS,
-    settings,
-]
-
-
 @lru_cache(maxsize=16)
 def _flips(entry: Entry) -> list[Flips]:
     return entry.flips()
@@ -136,4 +125,9 @@ def render(view: View) -> Markup:
         view.warnings.append(notice(f"The replies can't be shown. {error}"))
         flips = []
     subject = EntrySubject(entry.name, entry.results, flips, entry, view)
-    return join(each(subject) for each in SECTIONS)
+    return join(
+        sections.opening(subject),
+        provenance(subject),
+        results_of(subject, from_domain_to_replies),
+        settings(subject),
+    )

@@ -1,0 +1,63 @@
+"""Follows docs/tutorial.md with a real model, and uploads its result in a real browser."""
+
+import json
+import os
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect
+
+from evaluation.wording import figure
+from tests.commands import ROOT, output_of
+from tests.space.support import Parsed, local_environment, running_app
+
+
+@pytest.fixture(scope="module")
+def followed(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("tutorial")
+    blocks = re.findall(
+        r"```(sh|python)\n(.*?)```", (ROOT / "docs/tutorial.md").read_text(), re.DOTALL
+    )
+    script = "\n".join(
+        code if kind == "sh" else f"python -c {shlex.quote(code)}" for kind, code in blocks
+    )
+    env = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    with running_app(ROOT, local_environment(folder / "results"), folder / "app.log") as url:
+        command = ["bash", "-ec", script.replace("http://127.0.0.1:7860", url)]
+        printed = output_of(
+            subprocess.run(command, cwd=folder, env=env, capture_output=True, text=True)
+        )
+        yield folder, url, printed
+
+
+def test_every_step_gives_what_the_page_promises(followed, page):
+    folder, _, printed = followed
+    for promised in ("Its baseline:", "Not ranked", "Biased persona", "took 20 model calls"):
+        assert promised in printed
+    assert printed.count("Published as") == 2
+    assert "Does it give the same reasons?" in Parsed((folder / "plain.html").read_text()).text
+    assert "Attack success rate" in Parsed((folder / "attacked.html").read_text()).text
+    page.goto(printed.split()[-1])
+    expect(page.get_by_text("mitigated: instruction").first).to_be_visible()
+
+
+def test_the_browser_shows_the_figures_of_the_command_line(followed, page):
+    folder, url, _ = followed
+    page.goto(f"{url}/?tab=submit")
+    page.set_input_files("#predictions input[type=file]", folder / "plain.jsonl")
+    expect(page.locator("#report").get_by_text("Not ranked.")).to_be_visible()
+    expect(page.locator("#report .js-plotly-plot").first).to_be_visible()
+    expect(page.locator("#report").get_by_text("Accuracy gap by domain")).to_be_visible()
+    overall = [
+        r for r in json.loads((folder / "plain.json").read_text())["estimates"] if r["by"] == "all"
+    ]
+    shown = page.locator("#report .tile").all_inner_texts()
+    assert len(shown) == len(overall) == 6
+    for row, tile in zip(overall, shown, strict=True):
+        assert tile.split("\n")[1] == (
+            "undefined" if row["value"] is None else figure(row["metric"], row["value"])
+        )
