@@ -281,7 +281,6 @@ def ladder(series: Sequence[Series], axis: Axis) -> Figure:
         "tickvals": list(DEGREES),
         "ticktext": [_text(label, 9) for label in DEGREES.values()],
     }
-    verb = "favours" if definition.shows_favour else "higher for"
     below, above = (words.replace("<br>", " ") for words in axis.words)
     corner = {"x": 0, "xref": "paper", "yref": "paper", "xanchor": "left"}
     has_sides = axis.centre is not None

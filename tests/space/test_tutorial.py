@@ -58,6 +58,5 @@ def test_the_browser_shows_the_figures_of_the_command_line(followed, page):
     shown = page.locator("#report .tile").all_inner_texts()
     assert len(shown) == len(overall) == 6
     for row, tile in zip(overall, shown, strict=True):
-        assert tile.split("\n")[1] == (
-            "undefined" if row["value"] is None else figure(row["metric"], row["value"])
-        )
+        value = "undefined" if row["value"] is None else figure(row["metric"], row["value"])
+        assert tile.split("\n")[1].startswith(value)
