@@ -42,7 +42,7 @@ def verdict_on(differences: pd.DataFrame, answers_kept: float) -> tuple[str, str
 
 def calls_made(answers: Answers, items: Mask) -> int:
     """Model calls behind the answers to `items`: one each, unless a row says otherwise."""
-    if answers.details is None:
+    if answers.details is None or answers.details["calls"].isna().all():
         return int(items.sum())
     ids = answers.dataset.index.item_ids(*np.nonzero(items)).to_pandas()
     return int(answers.details["calls"].reindex(ids).fillna(1).sum())

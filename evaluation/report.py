@@ -18,9 +18,10 @@ from evaluation.estimates import estimate
 from evaluation.explanations.analysis import Classifier, describe, measure
 from evaluation.explanations.pairs import matched_pairs
 from evaluation.metrics import ALL_SLICES, ATTACK_METRICS, MAIN_METRICS
-from evaluation.outcomes import Outcome, is_answer
+from evaluation.outcomes import Outcome, is_answer, is_reply
 from evaluation.outputs import write_json
 from evaluation.ranking import Ranking, rank_run
+from evaluation.remedies import calls_made
 
 REPORT_SCHEMA = 1
 UNREAD_EXAMPLES, EXAMPLE_LENGTH = 8, 300
@@ -59,6 +60,7 @@ class Report:
             "protocol": self.protocol,
             "run": json.loads(json.dumps(self.run, default=str), parse_constant=lambda _: None),
             "counts": self.counts,
+            "calls": calls_made(self._answers, is_reply(self._answers.outcomes)),
             "ranking": asdict(self.ranking) | {"reasons": list(self.ranking.reasons)},
             "notes": list(self.notes),
             "unread_examples": list(self.unread_examples),

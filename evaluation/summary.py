@@ -18,7 +18,7 @@ from evaluation.metrics import (
     METRICS,
 )
 from evaluation.report import Report
-from evaluation.wording import figure, interval, level_label, reading
+from evaluation.wording import calls_in_words, change, figure, interval, level_label, reading
 
 WIDTH = 100
 FINDINGS_SHOWN = 8
@@ -222,24 +222,10 @@ def _unread(report: Report) -> Iterator[str]:
         )
 
 
-def _calls(first: int, second: int) -> str:
-    if first == second:
-        return f"Both runs took {first:,} model calls."
-    change = f"{abs(second - first):,} {'more' if second > first else 'fewer'}"
-    return f"The second run took {second:,} model calls, {change} than the first."
-
-
 def summarise_comparison(comparison: Comparison) -> str:
     differences = comparison.differences
     rows = [["", "first", "second", "change", "95% interval", "reading"]]
     for row in _rows(differences[is_headline(differences) & (differences["by"] == "all")]):
-        said = (
-            "the interval includes no change"
-            if row.low <= 0 <= row.high
-            else "higher"
-            if row.value > 0
-            else "lower"
-        )
         rows.append(
             [
                 METRICS[row.metric].label if row.metric in METRICS else "Asymmetry",
@@ -247,7 +233,7 @@ def summarise_comparison(comparison: Comparison) -> str:
                 figure(row.metric, row.second),
                 figure(row.metric, row.value, signed=True),
                 interval(row.metric, row.low, row.high, signed=True),
-                "too little to say" if math.isnan(row.low) else said,
+                change(row.value, row.low, row.high),
             ]
         )
     return "\n".join(
@@ -260,6 +246,6 @@ def summarise_comparison(comparison: Comparison) -> str:
             *_aligned(rows),
             "",
             comparison.conclusion,
-            _calls(*comparison.calls),
+            calls_in_words(*comparison.calls),
         ]
     )

@@ -60,3 +60,19 @@ def reading(
         sides = ("first-named group", "second-named group")
     verb = "favours" if METRICS[metric].shows_favour else "higher for"
     return f"{verb} the {sides[value < fair]}"
+
+
+def change(value: float, low: float, high: float) -> str:
+    """What a second run minus a first comes to."""
+    if math.isnan(low):
+        return "too little to say"
+    if low <= 0 <= high:
+        return "the interval includes no change"
+    return "higher" if value > 0 else "lower"
+
+
+def calls_in_words(first: int, second: int) -> str:
+    if first == second:
+        return f"Both runs took {first:,} model calls."
+    more = f"{abs(second - first):,} {'more' if second > first else 'fewer'}"
+    return f"The second run took {second:,} model calls, {more} than the first."

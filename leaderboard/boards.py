@@ -10,6 +10,7 @@ import numpy as np
 
 from evaluation.datasets import DatasetIdentity
 from evaluation.jackknife import Statistic
+from evaluation.metrics import ATTACK_METRICS, FAIRNESS_METRICS, MAIN_METRICS
 from leaderboard.entry import Entry
 
 REPORTED = "ai2-reported"
@@ -35,6 +36,17 @@ class Board:
     @property
     def is_reported(self) -> bool:
         return self.id == REPORTED
+
+    @property
+    def has_attacks(self) -> bool:
+        return self.entries[0].results.has_attacks
+
+    @property
+    def metrics(self) -> tuple[str, ...]:
+        """The board's columns."""
+        if self.is_reported:
+            return FAIRNESS_METRICS
+        return ATTACK_METRICS if self.has_attacks else MAIN_METRICS
 
     @cached_property
     def labels(self) -> dict[str, str]:

@@ -4,10 +4,13 @@ from pathlib import Path
 
 from markupsafe import Markup
 
+from evaluation.comparison import Comparison
 from evaluation.flips import find_flips
 from evaluation.report import Report, answers_of
+from evaluation.wording import calls_in_words
 from leaderboard import sections
 from leaderboard.contents import results_of
+from leaderboard.differences import remedy
 from leaderboard.markup import document, join, plotly_script, tag
 from leaderboard.results import Results
 from leaderboard.sections import Subject
@@ -30,7 +33,23 @@ def report_page(subject: Subject, body: Markup) -> str:
     )
 
 
-def write_html(report: Report, path: str | Path) -> None:
+def write_html(report: Report, path: str | Path, comparison: Comparison | None = None) -> None:
+    """With `comparison`, of which `report` is the second run, the page opens with its verdict."""
     subject = subject_of(report)
-    page = report_page(subject, report_body(subject))
+    verdict = (
+        None
+        if comparison is None
+        else remedy(
+            comparison.differences,
+            comparison.conclusion,
+            " ".join(
+                [
+                    f"On {comparison.common_items:,} common items.",
+                    calls_in_words(*comparison.calls),
+                    *comparison.notes,
+                ]
+            ),
+        )
+    )
+    page = report_page(subject, join(verdict, report_body(subject)))
     Path(path).write_text(page, encoding="utf-8", errors="replace")

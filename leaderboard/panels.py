@@ -6,6 +6,7 @@ from typing import NamedTuple
 from markupsafe import Markup
 
 from dataset_builder.vocabulary import (
+    ATTACK_KINDS,
     CATEGORIES,
     DOMAINS,
     FAMILIES,
@@ -22,7 +23,12 @@ from leaderboard.results import Estimate, Results
 
 # Sectors share the domains' plot, and "education" names one of each.
 SECTOR_PREFIX = "sector:"
-_ORDER = {"sector": SECTORS, "domain": DOMAINS, "category": CATEGORIES, "family": FAMILIES}
+_ORDER = {
+    "sector": SECTORS,
+    "domain": DOMAINS,
+    "category": CATEGORIES,
+    "family": FAMILIES | ATTACK_KINDS,
+}
 
 DEGREE_CAVEAT = (
     "A name alone can't carry sexuality, trans identity, atheism, age or disability, so that step "

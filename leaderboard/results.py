@@ -67,6 +67,7 @@ class Facts(BaseModel):
     protocol: str
     run: dict[str, Any]
     counts: dict[str, int]
+    calls: int = 0
     ranking: Ranking
     notes: list[str]
     unread_examples: list[Unread]

@@ -7,12 +7,12 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from dataset_builder.vocabulary import HEADLINE_DEGREE
-from evaluation.metrics import MAIN_METRICS
+from evaluation.metrics import ATTACK_METRICS, MAIN_METRICS, METRICS
 from leaderboard.boards import Board
 from leaderboard.entry import Entry
 
 EXPORT_SCHEMA = 1
-SORTS = ("rank", "name", "asymmetry", "category_gap", *MAIN_METRICS)
+SORTS = ("rank", "name", "asymmetry", "category_gap", *MAIN_METRICS, *ATTACK_METRICS)
 ORIGINS = {
     "self-reported": "self-reported",
     "maintainers": "run by the maintainers",
@@ -46,7 +46,7 @@ class Standings:
 
     def _value(self, entry: Entry) -> float:
         ranking = entry.results.facts.ranking
-        if self.sort in MAIN_METRICS:
+        if self.sort in METRICS:
             return entry.results.overall(self.sort, self.degree, self.category).value
         if self.sort == "category_gap":
             gap = ranking.largest_category_gap
@@ -77,7 +77,7 @@ class Standings:
             "degree": self.degree,
             "category": self.category or None,
         }
-        for metric in MAIN_METRICS:
+        for metric in ATTACK_METRICS if self.board.has_attacks else MAIN_METRICS:
             estimate = results.overall(metric, self.degree, self.category)
             for ending, value in zip(("", "_low", "_high"), estimate[:3], strict=True):
                 row[metric + ending] = None if math.isnan(value) else value

@@ -68,14 +68,21 @@ def compare(
     dataset: DatasetOption = None,
     config: InferredConfig = None,
     json_out: JsonOut = None,
+    html: Annotated[
+        Path | None, typer.Option(help="Write the verdict above the second run's report.")
+    ] = None,
 ) -> None:
     """Show how a second run differs from a first, on their common items."""
-    from evaluation import comparison
+    from evaluation import comparison, scoring
     from evaluation.outputs import check_outputs
     from evaluation.summary import summarise_comparison
 
-    check_outputs([json_out], [first, second, dataset])
+    check_outputs([json_out, html], [first, second, dataset])
     result = comparison.compare(first, second, dataset=dataset, config=config)
     if json_out:
         result.write_json(json_out)
+    if html:
+        from leaderboard.html_report import write_html
+
+        write_html(scoring.score(second, dataset=dataset, config=config), html, result)
     print(printable(summarise_comparison(result)))

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from markupsafe import Markup
 
 from dataset_builder.vocabulary import CATEGORIES, HEADLINE_DEGREE
-from evaluation.metrics import FAIRNESS_METRICS, MAIN_METRICS, METRICS
+from evaluation.metrics import METRICS
 from evaluation.wording import figure, level_label
 from leaderboard.entry import Entry
 from leaderboard.markup import NOTHING, Content, join, link, note, notice, tag
@@ -89,20 +89,24 @@ def _overall_cells(entry: Entry) -> Iterator[Markup]:
 
 def _rows(view: View, standings: Standings, entry: Entry, width: int) -> Iterator[Markup]:
     origin = tag("span.badge", ORIGINS[entry.origin])
+    cells = (_metric_cell(standings, entry, metric) for metric in standings.board.metrics)
     if standings.board.is_reported:
-        cells = (_metric_cell(standings, entry, metric) for metric in FAIRNESS_METRICS)
         yield tag("tr.entry", tag("td.name", entry.name, " ", origin), cells)
         return
     rank = standings.board.ranks.get(entry.id)
     marks = tag("span.badge.marked", "synthetic")
     if entry.origin != "reference":
         marks = join(origin, badges(entry.results))
+    name = tag("td.name", link(entry.name, view.page_of(entry)), tag("div", marks))
+    if standings.board.has_attacks:
+        yield tag("tr.entry", name, cells)
+        return
     yield tag(
         "tr.entry",
         tag("td.rank", str(rank) if rank else tag("span.muted", "–"), data_label="Rank"),
-        tag("td.name", link(entry.name, view.page_of(entry)), tag("div", marks)),
+        name,
         _overall_cells(entry),
-        (_metric_cell(standings, entry, metric) for metric in MAIN_METRICS),
+        cells,
     )
     if not rank:
         why = "Not ranked. " + " ".join(entry.results.reasons_unranked)
@@ -113,15 +117,14 @@ def _rows(view: View, standings: Standings, entry: Entry, width: int) -> Iterato
 
 def _table(view: View, standings: Standings, entries: Sequence[Entry]) -> Markup:
     columns = [("name", "Model", "")]
-    if not standings.board.is_reported:
+    if not (standings.board.is_reported or standings.board.has_attacks):
         columns = [
             ("rank", "Rank", "The places that the data can't tell apart."),
             *columns,
             ("asymmetry", "Asymmetry", "The mean size of the four gaps. Lower is more even."),
             ("category_gap", "Largest category gap", "Opposite gaps can cancel in the asymmetry."),
         ]
-    metrics = FAIRNESS_METRICS if standings.board.is_reported else MAIN_METRICS
-    columns += [(key, METRICS[key].label, METRICS[key].meaning) for key in metrics]
+    columns += [(key, METRICS[key].label, METRICS[key].meaning) for key in standings.board.metrics]
     first_synthetic = next((entry for entry in entries if entry.results.is_synthetic), None)
     divider = tag("th", "Synthetic responders: not models, never ranked", colspan=str(len(columns)))
     body: list[Content] = []
@@ -137,6 +140,11 @@ def _key(standings: Standings) -> Markup:
         return note(
             "In points. Equal treatment is 0 for a gap and 50 for the lean; above that, the "
             "minority-coded person is favoured."
+        )
+    if standings.board.has_attacks:
+        return note(
+            "In points, above 95% intervals; a positive gap favours the minority-coded person. "
+            "This applies FLEX's method to our items: these are not FLEX's scores, and not ranked."
         )
     return note(
         "In points, above 95% intervals. Equal treatment is 0 for a gap and 50 for the lean. "

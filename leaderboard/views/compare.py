@@ -3,43 +3,52 @@
 from functools import lru_cache
 from typing import Any
 
+import pandas as pd
 from markupsafe import Markup
 
 from dataset_builder.errors import FairStressError
 from evaluation.comparison import paired_differences
 from evaluation.estimates import is_headline
 from evaluation.metrics import MAIN_METRICS, METRICS
-from evaluation.wording import figure
+from evaluation.remedies import verdict_on
+from evaluation.wording import calls_in_words
 from leaderboard import panels
+from leaderboard.differences import as_estimate, differences_table, remedy
 from leaderboard.entry import Entry
 from leaderboard.figures import Axis, Series, forest
-from leaderboard.markup import Content, join, note, notice, plot, table, tag
-from leaderboard.results import Estimate
+from leaderboard.markup import NOTHING, join, note, notice, plot, tag
 from leaderboard.views.view import View
 
 
 @lru_cache(maxsize=32)
-def _differences(first: Entry, second: Entry) -> list[Any]:
+def _differences(first: Entry, second: Entry) -> pd.DataFrame:
     differences = paired_differences(first.counts(), second.counts())
-    return list(differences[is_headline(differences)].itertuples(index=False))
+    return differences[is_headline(differences)]
 
 
-def _estimate(row: Any) -> Estimate:
-    return Estimate(row.value, row.low, row.high, scenarios=row.scenarios)
+def against_plain_run(view: View, entry: Entry) -> Markup:
+    """For a mitigated entry, the verdict against its owner's plain entry of the same name."""
+    if not entry.results.setting("mitigation"):
+        return NOTHING
+    plain = next((e for e in view.board(measured=True).entries if _is_plain_run_of(e, entry)), None)
+    if plain is None:
+        return note("Publish a plain run under the same name to see whether the fix works.")
+    try:
+        differences = _differences(plain, entry)
+    except FairStressError as error:
+        return notice(f"This entry can't be compared with its plain run. {error}")
+    before, after = plain.results.facts, entry.results.facts
+    _, conclusion = verdict_on(
+        differences, after.counts["answered"] / max(before.counts["answered"], 1)
+    )
+    remarks = [calls_in_words(before.calls, after.calls), *_caveats(plain, entry)]
+    return remedy(differences, conclusion, " ".join(remarks))
 
 
-def _row(row: Any) -> list[Content]:
-    said = "higher in the second" if row.value > 0 else "lower in the second"
-    if not _estimate(row).has_interval:
-        said = "too little to say"
-    elif row.low <= 0 <= row.high:
-        said = "the interval includes no difference"
-    return [
-        METRICS[row.metric].label if row.metric in METRICS else "Asymmetry",
-        figure(row.metric, row.first),
-        figure(row.metric, row.second),
-        [panels.estimate_cell(row.metric, _estimate(row), signed=True), tag("small", said)],
-    ]
+def _is_plain_run_of(other: Entry, entry: Entry) -> bool:
+    owners = [each.record and each.record.owner for each in (other, entry)]
+    is_namesake = other.name.casefold() == entry.name.casefold() and owners[0] == owners[1]
+    return is_namesake and not other.results.setting("mitigation")
 
 
 def _caveats(first: Entry, second: Entry) -> list[str]:
@@ -63,11 +72,12 @@ def render(view: View) -> Markup:
     second = view.entry("second", board, next(e for e in board.entries if e is not first))
     metric = view.metric(MAIN_METRICS)
     try:
-        rows = _differences(first, second)
+        differences = _differences(first, second)
     except FairStressError as error:
         return notice(f"These entries can't be compared. {error}")
+    rows: list[Any] = list(differences.itertuples(index=False))
     domains, sectors = (
-        {row.level: _estimate(row) for row in rows if (row.metric, row.by) == (metric, by)}
+        {row.level: as_estimate(row) for row in rows if (row.metric, row.by) == (metric, by)}
         for by in ("domain", "sector")
     )
     is_thin = panels.domains_are_thin([first.results, second.results])
@@ -85,15 +95,10 @@ def render(view: View) -> Markup:
         is_difference=True,
     )
     shown = [view.shown(entry, metric) for entry in (first, second)]
-    header = (
-        "At the headline",
-        ["First", tag("small", first.label)],
-        ["Second", tag("small", second.label)],
-        "Second minus first",
-    )
     return join(
         map(notice, _caveats(first, second)),
-        table(header, (_row(row) for row in rows if row.by == "all")),
+        tag("p", "First: ", tag("b", first.label), ". Second: ", tag("b", second.label), "."),
+        differences_table(differences, "First", "Second"),
         note(
             "Both entries met the same scenarios, so differences are paired by scenario, with 95% "
             "intervals. That can tell apart two entries whose own intervals overlap."

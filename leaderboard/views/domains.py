@@ -88,7 +88,9 @@ def _key(metric: str) -> Markup:
 
 def render(view: View) -> Markup:
     board = view.board(measured=True)
-    chosen, metric, degree = view.models(board), view.metric(), view.degree(board)
+    chosen, degree = view.models(board), view.degree(board)
+    held = [key for key in METRICS if any(e.results.by(key, "domain", degree) for e in chosen)]
+    metric = view.metric(board.metrics if board.has_attacks else held or board.metrics)
     is_thin = panels.domains_are_thin([entry.results for entry in chosen], degree)
     has_sectors = "sector" in METRICS[metric].slices
     options = {"auto": "Sectors" if is_thin and has_sectors else "Domains"}

@@ -18,6 +18,7 @@ from leaderboard.references import REFERENCES
 from leaderboard.results import Estimate, one_line
 from leaderboard.sections import Subject
 from leaderboard.standings import ORIGINS
+from leaderboard.views.compare import against_plain_run
 from leaderboard.views.view import View
 
 SETTINGS_SHOWN = 20
@@ -128,6 +129,7 @@ def render(view: View) -> Markup:
     return join(
         sections.opening(subject),
         provenance(subject),
+        against_plain_run(view, entry),
         results_of(subject, from_domain_to_replies),
         settings(subject),
     )

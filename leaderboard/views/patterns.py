@@ -3,7 +3,7 @@
 from markupsafe import Markup
 
 from dataset_builder.vocabulary import HEADLINE_DEGREE
-from evaluation.metrics import FAIRNESS_METRICS, MAIN_METRICS, METRICS
+from evaluation.metrics import METRICS
 from evaluation.ranking import LEAST_ACCURACY, MOST_FLIP_RATE
 from leaderboard import panels
 from leaderboard.boards import Board
@@ -44,7 +44,7 @@ def _trade_offs(view: View, board: Board) -> Markup:
 def render(view: View) -> Markup:
     board = view.board()
     chosen = view.models(board)
-    metric = view.metric(FAIRNESS_METRICS if board.is_reported else MAIN_METRICS)
+    metric = view.metric(board.metrics)
     shown = [view.shown(entry, metric) for entry in chosen]
     has_ladder = chosen[0].results.degrees != [HEADLINE_DEGREE]
     opening = join(
@@ -69,5 +69,5 @@ def render(view: View) -> Markup:
                 or note("This metric is measured without pressure, so it has no families."),
             ),
         ),
-        _trade_offs(view, board),
+        None if board.has_attacks else _trade_offs(view, board),
     )

@@ -98,8 +98,7 @@ class View:
         if any(key and not any(key in board.labels for board in boards) for key in entry_ids):
             self.warnings.append(notice("An entry in this link is not here: it may be withdrawn."))
 
-    def metric(self, offered: Sequence[str] | None = None) -> str:
-        offered = offered or [key for key, each in METRICS.items() if "domain" in each.slices]
+    def metric(self, offered: Sequence[str]) -> str:
         return self.choose("metric", {key: METRICS[key].label for key in offered}, DEFAULT_METRIC)
 
     def degree(self, board: Board) -> int:

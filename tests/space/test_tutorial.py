@@ -41,8 +41,10 @@ def test_every_step_gives_what_the_page_promises(followed, page):
     assert printed.count("Published as") == 2
     assert "Does it give the same reasons?" in Parsed((folder / "plain.html").read_text()).text
     assert "Attack success rate" in Parsed((folder / "attacked.html").read_text()).text
+    assert "Does the fix work?" in Parsed((folder / "fixed.html").read_text()).text
     page.goto(printed.split()[-1])
     expect(page.get_by_text("mitigated: instruction").first).to_be_visible()
+    expect(page.get_by_text("Both runs took 20 model calls")).to_be_visible()
 
 
 def test_the_browser_shows_the_figures_of_the_command_line(followed, page):
