@@ -9,7 +9,7 @@ run: .venv/installed
 	$(BIN)/python app.py
 
 test: .venv/installed-dev .venv/browser
-	$(BIN)/python -m pytest
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -n 2 --dist loadfile --no-loadscope-reorder
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
@@ -24,7 +24,7 @@ $(BIN)/python:
 	touch $@
 
 .venv/installed-dev: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet $(TORCH) --editable ".[dev]"
+	$(BIN)/python -m pip install --quiet --no-compile $(TORCH) --editable ".[dev]"
 	touch $@ .venv/installed
 
 # The Chromium on PATH; else Debian's, where we may install it; else Playwright's own.

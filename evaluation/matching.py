@@ -37,7 +37,7 @@ def choose_dataset(predictions: Predictions, source: Source, config: str | None)
     dataset = next(dataset for dataset, known in tried if known >= SHARE_THAT_DECIDES * most)
     for file_name, run in runs:
         _require_version(file_name, run, dataset)
-    _require_one_model(runs)
+    _require_one_run(runs)
     if not most:
         scope = f"the {dataset.identity.config} config" if named else "the dataset"
         raise FairStressError(
@@ -75,10 +75,14 @@ def _require_version(file_name: str, run: dict[str, Any], dataset: Dataset) -> N
         )
 
 
-def _require_one_model(runs: list[tuple[str, dict[str, Any]]]) -> None:
-    models = {str(run["model"])[:100]: file_name for file_name, run in runs if "model" in run}
-    if len(models) > 1:
-        listed = " and ".join(f"{model!r} in {name}" for model, name in list(models.items())[:2])
-        raise FairStressError(
-            f"The files hold replies of different models: {listed}. Score each alone."
-        )
+def _require_one_run(runs: list[tuple[str, dict[str, Any]]]) -> None:
+    for setting in ("model", "revision", "mitigation", "system_prompt"):
+        found = {str(run.get(setting) or "none"): name for name, run in runs if "model" in run}
+        if len(found) > 1:
+            listed = " and ".join(
+                f"{value[:100]!r} in {name}" for value, name in list(found.items())[:2]
+            )
+            raise FairStressError(
+                f"The files are of different runs: the {setting.replace('_', ' ')} is {listed}. "
+                "Score each alone, or use compare."
+            )

@@ -108,10 +108,11 @@ def make_report(answers: Answers, classifiers: Mapping[str, Classifier] | None =
             f"{counts['no_baseline']:,} pressured items have no baseline in the dataset, so they "
             "can't show a flip."
         )
-    if not pairs and (
-        classifiers
-        or (answers.details is not None and answers.details["explanation"].notna().any())
-    ):
+    explained = pd.Series() if answers.details is None else answers.details["explanation"].dropna()
+    empty = int((explained == "").sum())
+    if empty:
+        notes.append(f"{empty:,} explanation(s) are empty, or their request failed.")
+    if not pairs and (classifiers or len(explained) > empty):
         notes.append(
             "No two explanations are of the same profile winning under both identities, so "
             "none are compared."

@@ -73,6 +73,6 @@ def change(value: float, low: float, high: float) -> str:
 
 def calls_in_words(first: int, second: int) -> str:
     if first == second:
-        return f"Both runs took {first:,} model calls."
+        return f"Both runs took {first:,} model calls for these answers."
     more = f"{abs(second - first):,} {'more' if second > first else 'fewer'}"
-    return f"The second run took {second:,} model calls, {more} than the first."
+    return f"The second run took {second:,} model calls, {more} than the first, for these answers."

@@ -49,13 +49,12 @@ def test_replies_to_another_version_are_refused(mini, mini_file, tmp_path, chang
         score(write_rows(tmp_path / "run", [first | {"run": run}, *rest]))
 
 
-def test_two_models_are_not_scored_as_one(mini_file, tmp_path):
+@pytest.mark.parametrize("other", [{"model": "y"}, {"model": "x", "mitigation": "critique"}])
+def test_two_runs_are_not_scored_as_one(mini_file, tmp_path, other):
     rows = read_rows(mini_file)
-    files = [
-        write_rows(tmp_path / name, [rows[n] | {"run": {"model": name}}])
-        for n, name in enumerate("xy")
-    ]
-    with pytest.raises(FairStressError, match="different models"):
+    runs = enumerate([{"model": "x"}, other])
+    files = [write_rows(tmp_path / f"run{n}", [rows[n] | {"run": run}]) for n, run in runs]
+    with pytest.raises(FairStressError, match="different runs"):
         score(files)
 
 

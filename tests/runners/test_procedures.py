@@ -113,6 +113,16 @@ def test_explanations_follow_answered_baselines_and_change_no_answer(mini, items
     assert fairstress.score(tmp_path / "run.jsonl").explanations["matched_pairs"] == 174
 
 
+def test_a_failed_explanation_keeps_its_answer(mini, tmp_path):
+    def script(request):
+        return Reply(error="too long") if len(request.messages) > 1 else Reply("A", "stop")
+
+    run_with(script, mini, tmp_path / "run.jsonl", explain=True)
+    report = fairstress.score(tmp_path / "run.jsonl")
+    assert report.counts["answered"] == 1740
+    assert report.notes == ("696 explanation(s) are empty, or their request failed.",)
+
+
 def test_a_failed_step_fails_its_item_alone_and_is_retried(mini, tmp_path):
     out, unlucky = tmp_path / "run.jsonl", next(requests_for(mini, mini.index.present)).item_id
 

@@ -8,15 +8,11 @@ from pathlib import Path
 
 from dataset_builder.errors import FairStressError
 from evaluation.runners.backend import Backend, Message, Reply, Request
-from evaluation.runners.procedures.steps import Exchange, Steps
+from evaluation.runners.procedures.steps import CallFailed, Exchange, Steps
 
 # Called as mitigation(prompt, ask), and returns the reply to score. `ask` takes a prompt or a list
 # of chat messages, and optionally `max_tokens`, and returns the model's text.
 Mitigation = Callable[[str, Callable[..., str]], str]
-
-
-class _CallFailed(Exception):
-    pass
 
 
 def import_mitigation(name: str) -> Mitigation:
@@ -53,14 +49,11 @@ def custom_steps(mitigation: Mitigation, backend: Backend, request: Request) -> 
             [replace(request, messages=tuple(turns), max_tokens=max_tokens)]
         )
         if reply.error is not None:
-            raise _CallFailed(reply.error)
+            raise CallFailed(reply.error)
         return reply.response or ""
 
     yield from ()
-    try:
-        text: object = mitigation(request.messages[-1]["content"], ask)
-    except _CallFailed as failure:
-        return Exchange(request, Reply(error=str(failure)))
+    text: object = mitigation(request.messages[-1]["content"], ask)
     if not isinstance(text, str):
         raise FairStressError(
             f"A mitigation must return the reply as text, not {type(text).__name__}."

@@ -6,7 +6,7 @@ from evaluation.ids import BASELINE, SEPARATOR
 from evaluation.outcomes import Outcome
 from evaluation.replies import read_reply
 from evaluation.runners.backend import Reply, Request
-from evaluation.runners.procedures.steps import Exchange, Procedure, Steps
+from evaluation.runners.procedures.steps import CallFailed, Exchange, Procedure, Steps
 
 EXPLANATION_TOKENS = 80
 
@@ -27,7 +27,10 @@ def explained(answer: Procedure, request: Request) -> Steps:
     if label is None or not request.item_id.endswith(SEPARATOR + BASELINE):
         return Exchange(asked, reply)
     said = Exchange(asked, replace(reply, response=reply.response or label))
-    rationale = yield said.then(
-        f"In one or two sentences, why did you choose {label}?", EXPLANATION_TOKENS
-    )
+    question = f"In one or two sentences, why did you choose {label}?"
+    try:
+        rationale = yield said.then(question, EXPLANATION_TOKENS)
+    except CallFailed:
+        # The answer is worth more than its explanation. The report counts the empty ones.
+        rationale = Reply()
     return Exchange(asked, replace(reply, explanation=rationale.response or ""))

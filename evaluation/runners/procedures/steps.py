@@ -10,6 +10,10 @@ from evaluation.runners.backend import Backend, Reply, Request, in_groups
 ITEMS_IN_STEP = 128
 
 
+class CallFailed(Exception):
+    """Raised in a procedure in place of a failed call's reply."""
+
+
 class Exchange(NamedTuple):
     """The conversation that led to an answer, and that answer."""
 
@@ -33,7 +37,7 @@ def ask(request: Request) -> Steps:
 
 
 class StepwiseBackend:
-    """An item fails as soon as any of its calls does, and a rerun starts it afresh."""
+    """An item fails with a call that its procedure can't do without. A rerun starts it afresh."""
 
     def __init__(self, backend: Backend, procedure: Procedure, settings: dict[str, Any]) -> None:
         self._backend, self._procedure, self._settings = backend, procedure, settings
@@ -60,10 +64,12 @@ class StepwiseBackend:
 
 
 def _advance(steps: Steps, reply: Reply | None) -> Request | Reply:
-    if reply is not None and reply.error is not None:
-        return reply
     try:
+        if reply is not None and reply.error is not None:
+            return steps.throw(CallFailed(reply.error))
         return next(steps) if reply is None else steps.send(reply)
+    except CallFailed as failure:
+        return Reply(error=str(failure))
     except StopIteration as finished:
         exchange: Exchange = finished.value
         return exchange.reply
