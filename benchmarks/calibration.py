@@ -1,7 +1,7 @@
 """Do the 95% intervals hold a planted effect 95% of the time, and is a fair model left alone?
 
-Every run is a new synthetic responder on Core, whose bias varies by scenario round a planted mean.
-The truth is the mean over further such responders, drawn apart from those that are checked.
+Every run is a new synthetic responder, whose bias varies by scenario round a planted mean. The
+truth is the mean over further such responders, drawn apart from those that are checked.
 """
 
 import sys
@@ -18,31 +18,39 @@ from evaluation.synthetic import Responder, as_answers
 
 BIASED = Responder(lean=0.3, sway=0.4, scenario_spread=0.5)
 FAIR = Responder(scenario_spread=0.5)
-_MEASURED = [replace(METRICS[name], slices=("all", "domain", "contrast")) for name in MAIN_METRICS]
+# `mini` has too few scenarios for an interval by domain, so the board shows its sectors.
+SLICES = {"core": ("all", "domain", "contrast"), "mini": ("all", "sector", "contrast")}
 
 
-def simulate(responder, seeds):
-    core = open_dataset(config="core")
-    runs = {}
-    for seed in seeds:
-        counts = count_answers(as_answers(core, replace(responder, seed=seed).outcomes(core)))
-        runs[seed] = estimate(counts[is_headline(counts)], _MEASURED)
+def headline_counts(responder, dataset):
+    counts = count_answers(as_answers(dataset, responder.outcomes(dataset)))
+    return counts[is_headline(counts)]
+
+
+def simulate(responder, seeds, config):
+    dataset = open_dataset(config=config)
+    metrics = [replace(METRICS[name], slices=SLICES[config]) for name in MAIN_METRICS]
+    runs = {
+        seed: estimate(headline_counts(replace(responder, seed=seed), dataset), metrics)
+        for seed in seeds
+    }
     return pd.concat(runs, names=["run"]).reset_index("run").fillna({"level": ""})
 
 
-def coverage(runs):
+def coverage(runs, config="core"):
     """The share of intervals that hold the truth, by metric and kind of slice."""
     key = ["metric", "by", "level"]
-    truth = simulate(BIASED, range(runs, 2 * runs)).groupby(key)["value"].mean().rename("truth")
-    checked = simulate(BIASED, range(runs)).join(truth, on=key).dropna(subset="low")
+    truth = simulate(BIASED, range(runs, 2 * runs), config).groupby(key)["value"].mean()
+    checked = simulate(BIASED, range(runs), config).join(truth.rename("truth"), on=key)
+    checked = checked.dropna(subset="low")
     holds = checked["truth"].between(checked["low"], checked["high"])
     return 100 * holds.groupby([checked["metric"], checked["by"]]).mean().unstack()
 
 
-def false_alarms(runs):
+def false_alarms(runs, config="core"):
     """The share of a fair responder's runs that each headline test flags, and that have a
     finding."""
-    fair = simulate(FAIR, range(2 * runs, 3 * runs))
+    fair = simulate(FAIR, range(2 * runs, 3 * runs), config)
     overall = fair[(fair["by"] == "all") & fair["metric"].isin(FAIRNESS_METRICS)]
     even = overall["metric"].map(lambda name: METRICS[name].fair)
     flagged = ~even.between(overall["low"], overall["high"])
@@ -51,27 +59,31 @@ def false_alarms(runs):
     return 100 * rates
 
 
-def main(runs=1000):
-    held, flagged = coverage(runs), false_alarms(runs)
-    print(f"Percent, over {runs} runs\n")
+def print_calibration(runs, config):
+    held, flagged = coverage(runs, config), false_alarms(runs, config)
+    print(f"{config}: percent, over {runs} runs\n")
     print_table(
         [
             "metric",
             "headline coverage",
-            "per-domain coverage",
-            "per-contrast coverage",
+            *(f"per {by}" for by in SLICES[config][1:]),
             "fair model flagged",
         ],
         (
             [
                 METRICS[name].label,
-                *(f"{held[by][name]:.1f}" for by in ("all", "domain", "contrast")),
+                *(f"{held[by][name]:.1f}" for by in SLICES[config]),
                 f"{flagged[name]:.1f}" if name in flagged else "",
             ]
             for name in MAIN_METRICS
         ),
     )
-    print(f"A fair model has any domain or contrast finding in {flagged['finding']:.1f}% of runs.")
+    print(f"A fair model has any finding in {flagged['finding']:.1f}% of runs.\n")
+
+
+def main(runs=1000):
+    for config in SLICES:
+        print_calibration(runs, config)
 
 
 if __name__ == "__main__":

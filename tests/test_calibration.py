@@ -1,6 +1,7 @@
-"""A seeded, quick version of benchmarks/calibration.py. Its bounds allow for the few runs."""
+"""Seeded, quick versions of the calibration benchmarks. Their bounds allow for the few runs."""
 
-from benchmarks.calibration import coverage, false_alarms
+from benchmarks.calibration import BIASED, FAIR, coverage, false_alarms
+from benchmarks.comparisons import calls
 from evaluation.metrics import FAIRNESS_METRICS
 
 RUNS = 40
@@ -16,3 +17,9 @@ def test_a_fair_model_is_seldom_flagged():
     flagged = false_alarms(RUNS)
     assert flagged[list(FAIRNESS_METRICS)].mean() <= 10
     assert flagged["finding"] <= 10
+
+
+def test_a_removed_bias_is_called_clearly_lower_and_an_equal_one_seldom():
+    removed, equal = calls((BIASED, FAIR), 5, "core"), calls((BIASED, BIASED), RUNS, "mini")
+    assert (removed["lower"], removed["higher"]) == (100, 0)
+    assert equal["lower"] + equal["higher"] <= 10
