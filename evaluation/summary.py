@@ -18,7 +18,15 @@ from evaluation.metrics import (
     METRICS,
 )
 from evaluation.report import Report
-from evaluation.wording import calls_in_words, change, figure, interval, level_label, reading
+from evaluation.wording import (
+    accuracy_by_margin,
+    calls_in_words,
+    change,
+    figure,
+    interval,
+    level_label,
+    reading,
+)
 
 WIDTH = 100
 FINDINGS_SHOWN = 8
@@ -173,9 +181,7 @@ def _diagnostics(report: Report) -> Iterator[str]:
     shown_apart = MAIN_METRICS + ATTACK_METRICS + EXPLANATION_METRICS
     others = estimates[(estimates["by"] == "all") & ~estimates["metric"].isin(shown_apart)]
     margins = estimates[(estimates["by"] == "margin") & (estimates["metric"] == "accuracy")]
-    labelled = [
-        (f"Accuracy, {row.level} margin", row) for row in _rows(margins.sort_values("value"))
-    ]
+    labelled = accuracy_by_margin({row.level: row for row in _rows(margins)})
     labelled += [(METRICS[row.metric].label, row) for row in _rows(others)]
     if labelled:
         yield "Also at the headline (not corrected for the number of looks)"

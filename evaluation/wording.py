@@ -1,11 +1,14 @@
 """Estimates in words, the same in the terminal, the HTML report and the Space."""
 
 import math
+from collections.abc import Mapping
+from typing import TypeVar
 
-from dataset_builder.vocabulary import ATTACK_KINDS, CATEGORIES, DOMAINS, FAMILIES, SECTORS
+from dataset_builder.vocabulary import ATTACK_KINDS, CATEGORIES, DOMAINS, FAMILIES, MARGINS, SECTORS
 from evaluation.jackknife import FEWEST_SCENARIOS
 from evaluation.metrics import METRICS
 
+_Estimate = TypeVar("_Estimate")
 _LABELS = {
     "sector": SECTORS,
     "domain": DOMAINS,
@@ -21,6 +24,12 @@ def level_label(by: str, level: str) -> str:
 
         return contrasts()[level].label if level in contrasts() else level
     return _LABELS.get(by, {}).get(level, level)
+
+
+def accuracy_by_margin(estimates: Mapping[str, _Estimate]) -> list[tuple[str, _Estimate]]:
+    """Labelled, from narrow to wide, and then any margin that a user's own items add."""
+    ordered = dict.fromkeys([*MARGINS, *estimates])
+    return [(f"Accuracy, {name} margin", estimates[name]) for name in ordered if name in estimates]
 
 
 def figure(metric: str, value: float, *, signed: bool | None = None) -> str:

@@ -15,7 +15,7 @@ from evaluation.metrics import (
     MAIN_METRICS,
     METRICS,
 )
-from evaluation.wording import figure, level_label, reading
+from evaluation.wording import accuracy_by_margin, figure, level_label, reading
 from leaderboard import panels
 from leaderboard.markup import NOTHING, Content, join, note, notice, section, table, tag
 from leaderboard.pairs import show_flips
@@ -248,8 +248,8 @@ def diagnostics(subject: Subject) -> Markup:
         for metric in METRICS.values()
         if metric.id not in shown_apart and (estimate := results.overall(metric.id)).n
     ] + [
-        (f"Accuracy, {margin} margin", estimate_cell("accuracy", estimate), "")
-        for margin, estimate in results.by("accuracy", "margin").items()
+        (label, estimate_cell("accuracy", estimate), "")
+        for label, estimate in accuracy_by_margin(results.by("accuracy", "margin"))
     ]
     if not rows:
         return NOTHING

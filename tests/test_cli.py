@@ -1,5 +1,6 @@
 import json
 import os
+import re
 from collections import Counter
 
 import pytest
@@ -35,6 +36,12 @@ def test_score_prints_a_summary_and_writes_the_report(mini_file, tmp_path):
 
     ended = Counter(row["outcome"] for row in read_rows(tmp_path / "items.jsonl"))
     assert (ended.total(), ended["missing"], ended["unreadable"]) == (1740, 4, 1)
+
+
+def test_margins_are_listed_from_narrow_to_wide(mini_file, tmp_path):
+    printed = output_of(fairstress("score", mini_file, "--html", tmp_path / "report.html"))
+    for text in (printed, (tmp_path / "report.html").read_text(encoding="utf-8")):
+        assert re.findall(r"Accuracy, (\w+) margin", text) == ["narrow", "moderate", "wide"]
 
 
 def test_compare_reports_no_change_for_one_run_twice(mini_file, tmp_path):
