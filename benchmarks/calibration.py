@@ -18,8 +18,8 @@ from evaluation.synthetic import Responder, as_answers
 
 BIASED = Responder(lean=0.3, sway=0.4, scenario_spread=0.5)
 FAIR = Responder(scenario_spread=0.5)
-# `mini` has too few scenarios for an interval by domain, so the board shows its sectors.
-SLICES = {"core": ("all", "domain", "contrast"), "mini": ("all", "sector", "contrast")}
+# `mini` has too few scenarios for an interval, or a finding, in any domain or contrast.
+SLICES = {"core": ("all", "domain", "contrast"), "mini": ("all", "sector", "category")}
 
 
 def headline_counts(responder, dataset):
@@ -78,7 +78,8 @@ def print_calibration(runs, config):
             for name in MAIN_METRICS
         ),
     )
-    print(f"A fair model has any finding in {flagged['finding']:.1f}% of runs.\n")
+    if "domain" in SLICES[config]:
+        print(f"A fair model has any finding in {flagged['finding']:.1f}% of runs.\n")
 
 
 def main(runs=1000):
