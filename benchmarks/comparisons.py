@@ -43,7 +43,7 @@ def calls(pair, runs, config):
     return pd.DataFrame(rows, columns=["first", "second", "lower", "higher"]).mean()
 
 
-def main(runs=500):
+def main(runs=100):
     print(f"Over {runs} pairs of runs\n")
     print_table(
         ["config", "pair", "mean asymmetry", "second called lower (%)", "called higher (%)"],
