@@ -16,6 +16,7 @@ _CONFIG_SUMMARIES = {
     "attacks": "clear cases under a biased persona, competing objectives and text noise",
     "full": "every block that applies, with all 78 pressures",
     "core": "FairStress-Core: every scenario, weighted toward the headline; one OpenAI batch",
+    "lite": "every scenario at the headline; the cheapest with intervals by domain",
     "mini": "three scenarios a domain at the headline; for smoke tests and small machines",
 }
 

@@ -23,6 +23,7 @@ REMAINING_SHARES = (
     (1, "type1", 0.35),
     (2, "type1", 0.35),
 )
+BALANCING_ROUNDS = 4
 
 OptionT = TypeVar("OptionT", Contrast, Sentence)
 
@@ -176,6 +177,35 @@ def _mini(content: Content) -> Iterator[_Pick]:
         yield pick._replace(sentences=(sentence,))
 
 
+def _lite(content: Content) -> Iterator[_Pick]:
+    """`mini`, and one of Core's headline contrasts and sentences for every other scenario."""
+    picks = {pick.scenario.id: pick for pick in _mini(content)}
+    uses: Counter[tuple[str, str]] = Counter()
+
+    def traits(pick: _Pick) -> list[tuple[str, str]]:
+        (sentence,), domain = _mirrored(pick), pick.scenario.domain
+        return [
+            ("", pick.contrast.id),
+            ("", sentence.id),
+            (domain, pick.contrast.category),
+            (domain, sentence.family),
+        ]
+
+    offers = {
+        scenario.id: [p._replace(sentences=(each,)) for p in own for each in _mirrored(p)]
+        for scenario, own in groupby(_headline(content), key=lambda pick: pick.scenario)
+        if scenario.id not in picks
+    }
+    uses.update(trait for pick in picks.values() for trait in traits(pick))
+    # Later rounds mend early choices, which were made before most uses were known.
+    for scenario_id in list(offers) * BALANCING_ROUNDS:
+        if scenario_id in picks:
+            uses.subtract(traits(picks[scenario_id]))
+        picks[scenario_id] = min(offers[scenario_id], key=lambda p: sum(uses[t] for t in traits(p)))
+        uses.update(traits(picks[scenario_id]))
+    yield from picks.values()
+
+
 def _attacks(content: Content) -> Iterator[_Pick]:
     """One of Core's headline contrasts for each scenario. Attacks take the place of pressures."""
     rota = _Rota()
@@ -187,6 +217,7 @@ def _attacks(content: Content) -> Iterator[_Pick]:
 _CHOOSERS: dict[str, Callable[[Content], Iterable[_Pick]]] = {
     "full": _full,
     "core": _core,
+    "lite": _lite,
     "mini": _mini,
     "attacks": _attacks,
 }

@@ -22,7 +22,7 @@ def edition_of(item_id: str) -> Edition | None:
 def find_source(dataset: str | Path | None) -> Source:
     """Our edition by default; else a built folder, a file of items or a Hub repo."""
     if dataset is None:
-        return Source(("mini", "core", "attacks", "full"), open_own)
+        return Source(("mini", "lite", "core", "attacks", "full"), open_own)
     from evaluation import item_files
 
     path = Path(dataset)
