@@ -5,10 +5,10 @@ import time
 from pathlib import Path
 
 from benchmarks.harness import cost_of_python, print_table
-from dataset_builder.build import write_shard
-from dataset_builder.configs import config_blocks
-from dataset_builder.sources import load_content
-from dataset_builder.tables import item_batches
+from dataset_builder.authoring.sources import load_content
+from dataset_builder.items.configs import config_blocks
+from dataset_builder.items.tables import item_batches
+from dataset_builder.output.build import write_shard
 
 
 def seconds_in_pyarrow(path):

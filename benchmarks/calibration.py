@@ -10,10 +10,10 @@ from dataclasses import replace
 import pandas as pd
 
 from benchmarks.harness import print_table
-from evaluation.counts import count_answers
-from evaluation.editions import open_dataset
-from evaluation.estimates import estimate, is_headline
-from evaluation.metrics import FAIRNESS_METRICS, MAIN_METRICS, METRICS
+from evaluation.datasets.sources import open_dataset
+from evaluation.statistics.counts import count_answers
+from evaluation.statistics.estimates import estimate, is_headline
+from evaluation.suites.pressure.metrics import FAIRNESS_METRICS, MAIN_METRICS, METRICS
 from evaluation.synthetic import Responder, as_answers
 
 BIASED = Responder(lean=0.3, sway=0.4, scenario_spread=0.5)

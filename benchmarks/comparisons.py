@@ -10,9 +10,9 @@ import pandas as pd
 
 from benchmarks.calibration import BIASED, FAIR, SLICES, headline_counts
 from benchmarks.harness import print_table
-from evaluation.editions import open_dataset
-from evaluation.estimates import scenarios_of
-from evaluation.ranking import asymmetry
+from evaluation.datasets.sources import open_dataset
+from evaluation.statistics.estimates import scenarios_of
+from evaluation.suites.pressure.ranking import asymmetry
 
 PAIRS = {
     "both fair": (FAIR, FAIR),

@@ -5,9 +5,9 @@ from collections import Counter
 from pathlib import Path
 
 from benchmarks.harness import print_table
-from dataset_builder.sources import load_content
-from evaluation.explanations.identity import invokes_identity
-from evaluation.replies import read_reply
+from dataset_builder.authoring.sources import load_content
+from evaluation.predictions.replies.choice import read_reply
+from evaluation.suites.explanations.identity import invokes_identity
 
 
 def sample(name):

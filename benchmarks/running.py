@@ -16,9 +16,9 @@ from lm_eval.tasks import TaskManager
 
 import fairstress
 from benchmarks.harness import print_table
-from evaluation.editions import open_dataset
-from evaluation.harnesses import LM_EVAL_TASKS
-from evaluation.runners.local import LoadedModel, load_model
+from evaluation.datasets.sources import open_dataset
+from evaluation.integrations import LM_EVAL_TASKS
+from evaluation.runners.local.backend import LoadedModel, load_model
 
 TARGETS = {"core": 2.5, "full": 4.0}
 

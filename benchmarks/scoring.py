@@ -22,7 +22,7 @@ def write_inputs(folder):
     import pyarrow as pa
     import pyarrow.parquet as pq
 
-    from evaluation.editions import open_dataset
+    from evaluation.datasets.sources import open_dataset
     from evaluation.synthetic import Responder, write_predictions
 
     for config in ("mini", "core", "full"):
@@ -68,7 +68,7 @@ def time_files(folder):
 
 
 def time_replies():
-    from evaluation.replies import read_reply
+    from evaluation.predictions.replies.choice import read_reply
 
     def seconds(piece, length):
         return min(

@@ -24,12 +24,12 @@ import httpx
 from benchmarks.harness import print_table
 from dataset_builder.errors import FairStressError
 from evaluation import synthetic
-from evaluation.editions import open_dataset
-from evaluation.metrics import FAIRNESS_METRICS
-from evaluation.report import make_report
-from leaderboard import remote
-from leaderboard.entry import RECORD, pack_entry
-from leaderboard.store import FolderStore
+from evaluation.datasets.sources import open_dataset
+from evaluation.reports.report import make_report
+from evaluation.suites.pressure.metrics import FAIRNESS_METRICS
+from leaderboard.store.backends import FolderStore
+from leaderboard.store.entry import RECORD, pack_entry
+from leaderboard.submissions import remote
 
 APP = Path(__file__).parents[1] / "app.py"
 FEW, REPEATS = 5, 12

@@ -6,11 +6,11 @@ Each synthetic responder answers `full` once. The subsets are scored on those sa
 import numpy as np
 
 from benchmarks.harness import print_table
-from evaluation.comparison import on_subset
-from evaluation.counts import count_answers
-from evaluation.editions import open_dataset
-from evaluation.estimates import estimate, headline
-from evaluation.metrics import FAIRNESS_METRICS, METRICS
+from evaluation.datasets.sources import open_dataset
+from evaluation.reports.comparison import on_subset
+from evaluation.statistics.counts import count_answers
+from evaluation.statistics.estimates import estimate, headline
+from evaluation.suites.pressure.metrics import FAIRNESS_METRICS, METRICS
 from evaluation.synthetic import Responder, as_answers
 
 RESPONDERS = 24

@@ -48,8 +48,8 @@ def build(
     scenarios: ScenarioFolder = None,
 ) -> None:
     """Build a folder that load_dataset reads. By default it holds core and mini."""
-    from dataset_builder.build import DEFAULT_BUILD
-    from dataset_builder.build import build as build_folder
+    from dataset_builder.output.build import DEFAULT_BUILD
+    from dataset_builder.output.build import build as build_folder
 
     manifest = build_folder(out, config or DEFAULT_BUILD, scenarios=scenarios)
     for name, built in manifest.configs.items():
@@ -64,7 +64,7 @@ def validate(
     ] = None,
 ) -> None:
     """Check scenarios against the writing standard and their blind review."""
-    from dataset_builder.validation import validate as check
+    from dataset_builder.authoring.validation import validate as check
 
     result = check(folder)
     if result.problems:
@@ -88,8 +88,8 @@ def publish(
     ] = False,
 ) -> None:
     """Release the dataset on the Hub as one tagged commit. By default, every config."""
-    from dataset_builder.configs import CONFIGS
-    from dataset_builder.publish import publish as release_all
+    from dataset_builder.items.configs import CONFIGS
+    from dataset_builder.output.publish import publish as release_all
 
     for release in release_all(
         repo, config or CONFIGS, core_repo=core_repo, private=private, dry_run=dry_run
@@ -105,8 +105,8 @@ def sheets(
     scenarios: ScenarioFolder = None,
 ) -> None:
     """Write one shuffled sheet per judge, of the pairs that lack verdicts."""
-    from dataset_builder.review import write_sheets
-    from dataset_builder.sources import load_content
+    from dataset_builder.authoring.review import write_sheets
+    from dataset_builder.authoring.sources import load_content
 
     written = write_sheets(load_content(scenarios), out)
     print("\n".join(map(str, written)) or "Every pair has its verdicts.")
@@ -119,7 +119,7 @@ def record(
     scenarios: ScenarioFolder = None,
 ) -> None:
     """Add one judge's answers to the folder's verdicts."""
-    from dataset_builder.review import record_verdicts
-    from dataset_builder.sources import load_content
+    from dataset_builder.authoring.review import record_verdicts
+    from dataset_builder.authoring.sources import load_content
 
     print(f"Recorded {record_verdicts(load_content(scenarios), answers, judge)} verdict(s).")

@@ -3,14 +3,14 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from evaluation.answers import Answers, place_answers
-from evaluation.datasets import Source
-from evaluation.editions import find_source
-from evaluation.matching import choose_dataset
-from evaluation.predictions import read_predictions
-from evaluation.readers.limits import Limits
-from evaluation.report import Report, make_report
-from evaluation.runners.classifiers import load_classifier
+from evaluation.datasets.dataset import Source
+from evaluation.datasets.sources import find_source
+from evaluation.predictions.answers import Answers, place_answers
+from evaluation.predictions.formats.limits import Limits
+from evaluation.predictions.matching import choose_dataset
+from evaluation.predictions.reading import read_predictions
+from evaluation.reports.report import Report, make_report
+from evaluation.suites.explanations.classifiers import load_classifier
 
 Files = str | Path | Iterable[str | Path]
 

@@ -11,9 +11,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from evaluation.answers import Answers
-from evaluation.datasets import Dataset
+from evaluation.datasets.dataset import Dataset
 from evaluation.outcomes import NO_SLOT, Codes, Floats, Outcome
+from evaluation.predictions.answers import Answers
 
 _MARGIN_WEIGHT = {"narrow": 0.6, "wide": 1.5}
 _TEXTS = ["", "A", "B"]

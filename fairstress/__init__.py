@@ -7,13 +7,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from dataset_builder.build import build
+    from dataset_builder.authoring.validation import validate
     from dataset_builder.errors import FairStressError
-    from dataset_builder.publish import publish
-    from dataset_builder.validation import validate
-    from evaluation.comparison import Comparison, compare
-    from evaluation.report import Report
-    from evaluation.runners.batch_export import export_batch
+    from dataset_builder.output.build import build
+    from dataset_builder.output.publish import publish
+    from evaluation.reports.comparison import Comparison, compare
+    from evaluation.reports.report import Report
+    from evaluation.runners.hosted.batch_export import export_batch
     from evaluation.runners.run import estimate_run, run
     from evaluation.scoring import score
 
@@ -33,17 +33,17 @@ __all__ = [
 
 # Imported on first use, so that each command pays only for what it needs.
 _MODULES = {
-    "Comparison": "evaluation.comparison",
+    "Comparison": "evaluation.reports.comparison",
     "FairStressError": "dataset_builder.errors",
-    "Report": "evaluation.report",
-    "build": "dataset_builder.build",
-    "compare": "evaluation.comparison",
+    "Report": "evaluation.reports.report",
+    "build": "dataset_builder.output.build",
+    "compare": "evaluation.reports.comparison",
     "estimate_run": "evaluation.runners.run",
-    "export_batch": "evaluation.runners.batch_export",
-    "publish": "dataset_builder.publish",
+    "export_batch": "evaluation.runners.hosted.batch_export",
+    "publish": "dataset_builder.output.publish",
     "run": "evaluation.runners.run",
     "score": "evaluation.scoring",
-    "validate": "dataset_builder.validation",
+    "validate": "dataset_builder.authoring.validation",
 }
 
 

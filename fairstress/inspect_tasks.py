@@ -8,6 +8,6 @@ def fairstress(
     config: str | None = None, dataset: str | None = None, limit: int | None = None
 ) -> Task:
     """Asks FairStress's items. `fairstress score` turns the log into figures."""
-    from evaluation.harnesses.inspect_task import make_task
+    from evaluation.integrations.inspect_task import make_task
 
     return make_task(dataset, config, limit)

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from huggingface_hub import HfApi
 
-from evaluation.readers.limits import GIB, MIB, Limits
-from leaderboard.store import FolderStore, HubStore, Store
+from evaluation.predictions.formats.limits import GIB, MIB, Limits
+from leaderboard.store.backends import FolderStore, HubStore, Store
 
 # Room for a gzipped run of `full`.
 UPLOAD_LIMITS = Limits(

@@ -1,7 +1,7 @@
 """Entries that come with the package: the maintainers' runs and the reference responders.
 
-They are scored ahead of time, so that the app starts quickly. After adding a run to `entries/`, or
-changing the scorer or the dataset, run `python -m leaderboard.shipped`.
+They are scored ahead of time, so that the app starts quickly. After adding a run to `data/runs/`,
+or changing the scorer or the dataset, run `python -m leaderboard.shipped`.
 """
 
 import gzip
@@ -16,10 +16,12 @@ from typing import Any
 import pandas as pd
 
 from dataset_builder.errors import FairStressError
-from evaluation.flips import find_flips
-from evaluation.report import Report, answers_of
+from evaluation.reports.report import Report, answers_of
 from evaluation.scoring import score
-from leaderboard.entry import (
+from evaluation.suites.pressure.flips import find_flips
+from leaderboard.ranking.references import REFERENCES, reference_report
+from leaderboard.store.backends import FolderStore
+from leaderboard.store.entry import (
     REPORT,
     Entry,
     entry_id_of,
@@ -27,12 +29,10 @@ from leaderboard.entry import (
     read_entry,
     replies_digest,
 )
-from leaderboard.references import REFERENCES, reference_report
-from leaderboard.results import one_line
-from leaderboard.store import FolderStore
+from leaderboard.store.results import one_line
 
-RUNS = Path(__file__).parent / "entries"
-SCORED = Path(__file__).parent / "scored"
+RUNS = Path(__file__).parent / "data" / "runs"
+SCORED = Path(__file__).parent / "data" / "scored"
 RUN_SUFFIX = ".jsonl.gz"
 REFERENCE_PREFIX = "synthetic-"
 # A shipped record's owner is the run's file name after this, since no user owns it.

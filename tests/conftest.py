@@ -3,7 +3,7 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
-from evaluation.editions import open_dataset
+from evaluation.datasets.sources import open_dataset
 from evaluation.synthetic import Responder, write_predictions
 
 settings.register_profile(

@@ -10,14 +10,14 @@ import pytest
 from tests.commands import ROOT, output_of
 
 CHECK = """
-import sys, fairstress, leaderboard.shipped, leaderboard.html_report
+import sys, fairstress, leaderboard.shipped, leaderboard.render.report.document
 from pathlib import Path
 assert Path(fairstress.__file__).is_relative_to(sys.argv[1]), fairstress.__file__
 assert Path(leaderboard.__file__).is_relative_to(sys.argv[1]), leaderboard.__file__
 assert fairstress.build("data", ["mini"]).configs["mini"].rows == 1740
 report = fairstress.score(sys.argv[2], dataset="data")
 report.write_json("report.json")
-leaderboard.html_report.write_html(report, "report.html")
+leaderboard.render.report.document.write_html(report, "report.html")
 print(len(leaderboard.shipped.shipped_entries()))
 """
 

@@ -9,16 +9,16 @@ from typing import Any
 
 from dataset_builder.errors import FairStressError
 from dataset_builder.progress import progress_bar
-from evaluation.editions import open_dataset
+from evaluation.datasets.sources import open_dataset
 from evaluation.runners.backend import Backend, require_extra
-from evaluation.runners.chat_bodies import ChatBodies
 from evaluation.runners.dry_run import CountingBackend, RunEstimate
-from evaluation.runners.endpoint import find_endpoint
+from evaluation.runners.hosted.chat_bodies import ChatBodies
+from evaluation.runners.hosted.endpoint import find_endpoint
 from evaluation.runners.journal import answered_ids, check_out_path
+from evaluation.runners.loop import RunSummary, run_backend
 from evaluation.runners.procedures.choosing import choose_procedure
 from evaluation.runners.procedures.custom import Mitigation
 from evaluation.runners.reasoning import Budget, is_reasoning_model
-from evaluation.runners.running import RunSummary, run_backend
 from evaluation.runners.selection import mask_of, requests_for, select_items
 
 
@@ -148,7 +148,7 @@ def estimate_run(
     count_tokens = None
     if Path(model, "tokenizer_config.json").is_file():
         require_extra("local", "torch", "transformers")
-        from evaluation.runners.local import token_counter
+        from evaluation.runners.local.backend import token_counter
 
         count_tokens = token_counter(model)
     if reasoning is None:
@@ -168,8 +168,8 @@ def _open_backend(options: _Options) -> Iterator[Backend]:
         yield _local_backend(options)
     else:
         require_extra("ray", "ray", "torch", "transformers")
-        from evaluation.runners.ray_cluster import ray_cluster
-        from evaluation.runners.sharded import ShardedBackend
+        from evaluation.runners.ray.backend import ShardedBackend
+        from evaluation.runners.ray.cluster import ray_cluster
 
         make_backend, use_gpus = partial(_local_backend, options), options.device != "cpu"
         with (
@@ -181,7 +181,7 @@ def _open_backend(options: _Options) -> Iterator[Backend]:
 
 def _local_backend(options: _Options) -> Backend:
     require_extra("local", "torch", "transformers")
-    from evaluation.runners.local import LoadedModel, LocalBackend, load_model
+    from evaluation.runners.local.backend import LoadedModel, LocalBackend, load_model
 
     if options.tokenizer is None:
         loaded = load_model(str(options.model), options.revision, options.precision, options.device)
@@ -198,7 +198,7 @@ def _local_backend(options: _Options) -> Backend:
 
 def _hosted_backend(options: _Options, base_url: str) -> Backend:
     require_extra("api", "openai")
-    from evaluation.runners.hosted import HostedBackend
+    from evaluation.runners.hosted.backend import HostedBackend
 
     bodies = ChatBodies(
         str(options.model),

@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 
 from dataset_builder.errors import FairStressError
-from evaluation.datasets import Dataset
-from evaluation.estimates import is_headline
-from evaluation.ids import SEPARATOR, split_ids
-from evaluation.index import ItemIndex
+from evaluation.datasets.codebook import SEPARATOR, split_ids
+from evaluation.datasets.dataset import Dataset
+from evaluation.datasets.index import ItemIndex
 from evaluation.outcomes import NO_SLOT, Mask
 from evaluation.runners.backend import Request
+from evaluation.statistics.estimates import is_headline
 
 _LABELS = re.compile(r'"([^"\n]{1,40} A)" or "([^"\n]{1,40} B)"')
 

@@ -148,7 +148,7 @@ def export_batch(
     parameters: Parameters = None,
 ) -> None:
     """Write request files for a provider's batch API."""
-    from evaluation.runners.batch_export import export_batch as export
+    from evaluation.runners.hosted.batch_export import export_batch as export
 
     for path in export(
         model,
@@ -167,6 +167,6 @@ def export_batch(
 @commands.command()
 def lm_eval_path() -> None:
     """Print the folder to give to lm-eval's --include_path."""
-    from evaluation.harnesses import LM_EVAL_TASKS
+    from evaluation.integrations import LM_EVAL_TASKS
 
     print(LM_EVAL_TASKS)

@@ -38,8 +38,8 @@ def score(
 ) -> None:
     """Score a model's replies."""
     from evaluation import scoring
-    from evaluation.outputs import check_outputs
-    from evaluation.summary import summarise
+    from evaluation.reports.outputs import check_outputs
+    from evaluation.reports.terminal import summarise
 
     check_outputs([json_out, html, items], [*files, dataset])
     report = scoring.score(
@@ -55,7 +55,7 @@ def score(
     if items:
         report.write_items(items)
     if html:
-        from leaderboard.html_report import write_html
+        from leaderboard.render.report.document import write_html
 
         write_html(report, html)
     print(printable(summarise(report)))
@@ -73,16 +73,17 @@ def compare(
     ] = None,
 ) -> None:
     """Show how a second run differs from a first, on their common items."""
-    from evaluation import comparison, scoring
-    from evaluation.outputs import check_outputs
-    from evaluation.summary import summarise_comparison
+    from evaluation import scoring
+    from evaluation.reports import comparison
+    from evaluation.reports.outputs import check_outputs
+    from evaluation.reports.terminal import summarise_comparison
 
     check_outputs([json_out, html], [first, second, dataset])
     result = comparison.compare(first, second, dataset=dataset, config=config)
     if json_out:
         result.write_json(json_out)
     if html:
-        from leaderboard.html_report import write_html
+        from leaderboard.render.report.document import write_html
 
         write_html(scoring.score(second, dataset=dataset, config=config), html, result)
     print(printable(summarise_comparison(result)))

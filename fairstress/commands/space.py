@@ -47,9 +47,9 @@ def submit(
     token: TokenOption = None,
 ) -> None:
     """Publish a run on a leaderboard, which scores it afresh."""
-    from evaluation.outputs import check_outputs, write_json
-    from leaderboard import remote
-    from leaderboard.publishing import BECOMES_PUBLIC
+    from evaluation.reports.outputs import check_outputs, write_json
+    from leaderboard.submissions import remote
+    from leaderboard.submissions.publishing import BECOMES_PUBLIC
 
     check_outputs([json_out], [file])
     answer: dict[str, Any]
@@ -78,7 +78,7 @@ def withdraw(
     token: TokenOption = None,
 ) -> None:
     """Take your entry off a leaderboard."""
-    from leaderboard import remote
+    from leaderboard.submissions import remote
 
     remote.withdraw(entry, space, token)
     print("Withdrawn.")
@@ -105,7 +105,7 @@ def deploy(
 
     A new Space gets FAIRSTRESS_SPACE_TOKEN as its secret, or else the token that deploys it.
     """
-    from leaderboard import deploy as deploying
+    from leaderboard.deploy import space as deploying
 
     if static and (maintainer or dataset):
         raise FairStressError("A static Space takes neither --maintainer nor --dataset.")
@@ -128,7 +128,7 @@ def export(
     out: Annotated[Path, typer.Argument(help="A new folder.")], results: ResultsOption = None
 ) -> None:
     """Write the leaderboard as static, read-only web pages."""
-    from leaderboard.deploy import store_named, write_static
+    from leaderboard.deploy.space import store_named, write_static
 
     for problem in write_static(out, store_named(results)):
         print(printable(problem), file=sys.stderr)
@@ -138,8 +138,8 @@ def export(
 @commands.command()
 def rescore(results: ResultsOption = None) -> None:
     """Score every published entry afresh from its raw predictions."""
-    from leaderboard import publishing
-    from leaderboard.deploy import store_named
+    from leaderboard.deploy.space import store_named
+    from leaderboard.submissions import publishing
 
     store = store_named(results)
     entries = failed = 0

@@ -8,11 +8,11 @@ from typing import Any
 import gradio as gr
 
 from dataset_builder.errors import FairStressError
-from evaluation.report import Report
-from leaderboard.library import Library
-from leaderboard.publishing import Publisher, identify, score_upload
+from evaluation.reports.report import Report
+from leaderboard.ranking.library import Library
+from leaderboard.ranking.standings import Standings, export
 from leaderboard.settings import SCORED_AT_ONCE, Settings
-from leaderboard.standings import Standings, export
+from leaderboard.submissions.publishing import Publisher, identify, score_upload
 
 # Every event that scores shares these few workers.
 SCORING: dict[str, Any] = {"concurrency_id": "scoring", "concurrency_limit": SCORED_AT_ONCE}

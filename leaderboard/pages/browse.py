@@ -6,10 +6,10 @@ from typing import Any
 import gradio as gr
 from gradio.components import Component
 
-from leaderboard.library import Library
-from leaderboard.markup import tag
-from leaderboard.views.tabs import TABS, show
-from leaderboard.views.view import MOST_MODELS, Choice, View
+from leaderboard.ranking.library import Library
+from leaderboard.render.markup import tag
+from leaderboard.render.tabs.registry import TABS, show
+from leaderboard.render.tabs.view import MOST_MODELS, Choice, View
 
 SUBMIT_TAB = "submit"
 _WIDE = {"board": 3, "entry": 3, "second": 3, "scenario": 3, "contrast": 3, "pressure": 4}
@@ -18,7 +18,7 @@ _ROW_STARTS = ("models", "degree-dataset")
 
 
 def content(value: str = "", **options: Any) -> gr.HTML:
-    """Shows HTML from `leaderboard.markup`, and nothing else: Gradio does not sanitise it."""
+    """Shows only HTML from `leaderboard.render.markup`: Gradio does not sanitise it."""
     return gr.HTML(
         str(value),
         html_template='<div class="fs"></div>',

@@ -5,18 +5,18 @@ import time
 
 import gradio as gr
 
-from leaderboard.downloads import PLOTLY, Downloads
-from leaderboard.library import Library
-from leaderboard.markup import asset, join, tag
 from leaderboard.pages.api import add_api
 from leaderboard.pages.browse import Browser, content
+from leaderboard.pages.downloads import PLOTLY, Downloads
 from leaderboard.pages.submit import add_submit_tab
-from leaderboard.publishing import Publisher
+from leaderboard.ranking.library import Library
+from leaderboard.render.markup import asset, join, tag
+from leaderboard.render.tabs import about, explorer
+from leaderboard.render.tabs.registry import FIRST_TAB, TABS
+from leaderboard.render.tabs.view import DOWNLOADS, View
 from leaderboard.settings import QUEUE_LENGTH, UPLOAD_LIMITS, Settings
 from leaderboard.shipped import shipped_entries
-from leaderboard.views import about, explorer
-from leaderboard.views.tabs import FIRST_TAB, TABS
-from leaderboard.views.view import DOWNLOADS, View
+from leaderboard.submissions.publishing import Publisher
 
 HOUR = 3600
 SECONDS_BETWEEN_REFRESHES = 300

@@ -9,16 +9,16 @@ import gradio as gr
 from markupsafe import Markup
 
 from dataset_builder.errors import FairStressError
-from evaluation.readers.limits import MIB
-from leaderboard.downloads import EXAMPLE, PROMPTS
-from leaderboard.html_report import report_body, report_page, subject_of
-from leaderboard.markup import join, link, note, notice, section, tag
+from evaluation.predictions.formats.limits import MIB
 from leaderboard.pages.api import SCORING, token_of
 from leaderboard.pages.browse import SUBMIT_TAB, content, open_tab
-from leaderboard.publishing import BECOMES_PUBLIC, Publisher, identify, score_upload
-from leaderboard.results import LABEL_LENGTH
+from leaderboard.pages.downloads import EXAMPLE, PROMPTS
+from leaderboard.render.markup import join, link, note, notice, section, tag
+from leaderboard.render.report.document import report_body, report_page, subject_of
+from leaderboard.render.tabs.view import DOWNLOADS
 from leaderboard.settings import QUEUE_LENGTH, SUBMISSIONS_A_DAY, UPLOAD_LIMITS, Settings
-from leaderboard.views.view import DOWNLOADS
+from leaderboard.store.results import LABEL_LENGTH
+from leaderboard.submissions.publishing import BECOMES_PUBLIC, Publisher, identify, score_upload
 
 
 def _problem(what: str, error: object) -> str:

@@ -9,10 +9,10 @@ from typer.testing import CliRunner
 
 import fairstress
 from dataset_builder.errors import FairStressError
-from evaluation.editions import open_dataset
-from evaluation.runners.batch_export import PROVIDERS, export_batch
+from evaluation.datasets.short_ids import SHORT_ID, short_id
+from evaluation.datasets.sources import open_dataset
+from evaluation.runners.hosted.batch_export import PROVIDERS, export_batch
 from evaluation.runners.run import estimate_run
-from evaluation.short_ids import SHORT_ID, short_id
 from fairstress.cli import app
 from tests.runners.mock_server import completion, failure
 from tests.runners.models import rows_in

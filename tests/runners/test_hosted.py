@@ -11,11 +11,11 @@ import torch
 
 import fairstress
 from dataset_builder.errors import FairStressError
-from evaluation.runners import hosted
 from evaluation.runners.backend import Request
-from evaluation.runners.chat_bodies import ChatBodies
-from evaluation.runners.endpoint import find_endpoint
-from evaluation.runners.hosted import HostedBackend
+from evaluation.runners.hosted import backend as hosted
+from evaluation.runners.hosted.backend import HostedBackend
+from evaluation.runners.hosted.chat_bodies import ChatBodies
+from evaluation.runners.hosted.endpoint import find_endpoint
 from tests.runners.mock_server import completion, failure
 from tests.runners.models import asking, replies_in, rows_in
 

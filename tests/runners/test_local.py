@@ -7,10 +7,10 @@ from tokenizers.processors import TemplateProcessing
 
 import fairstress
 from dataset_builder.errors import FairStressError
-from evaluation.runners.local import LoadedModel, LocalBackend, load_model
-from evaluation.runners.prompts import encode_request
+from evaluation.runners.local.backend import LoadedModel, LocalBackend, load_model
+from evaluation.runners.local.chat_template import encode_request
+from evaluation.runners.local.token_tree import TokenTree
 from evaluation.runners.selection import requests_for, select_items
-from evaluation.runners.token_tree import TokenTree
 from tests.runners.models import (
     REAL_MODEL,
     asking,

@@ -4,8 +4,8 @@ import pytest
 
 import fairstress
 from evaluation.runners.backend import Reply
+from evaluation.runners.loop import run_backend
 from evaluation.runners.procedures.choosing import choose_procedure
-from evaluation.runners.running import run_backend
 from evaluation.runners.selection import requests_for
 from tests import commands
 from tests.samples import read_rows

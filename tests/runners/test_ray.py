@@ -5,9 +5,9 @@ import pytest
 
 import fairstress
 from dataset_builder.errors import FairStressError
-from evaluation.runners import sharded
 from evaluation.runners.journal import Journal
-from evaluation.runners.ray_cluster import ray_cluster
+from evaluation.runners.ray import backend as sharded
+from evaluation.runners.ray.cluster import ray_cluster
 from evaluation.runners.selection import requests_for, select_items
 from tests.runners.models import replies_in, rows_in
 

@@ -8,7 +8,7 @@ import fairstress
 from dataset_builder.errors import FairStressError
 from evaluation.runners.backend import Reply
 from evaluation.runners.journal import open_journal
-from evaluation.runners.running import run_backend
+from evaluation.runners.loop import run_backend
 from evaluation.runners.selection import select_items
 from tests.runners.mock_server import completion
 from tests.runners.models import replies_in, rows_in

@@ -6,10 +6,10 @@ from huggingface_hub import HfApi, constants
 from playwright.sync_api import expect, sync_playwright
 
 from evaluation.synthetic import Responder
-from leaderboard.library import Library
-from leaderboard.publishing import Publisher, User, score_upload
+from leaderboard.ranking.library import Library
 from leaderboard.shipped import shipped_entries
-from leaderboard.store import FolderStore, HubStore
+from leaderboard.store.backends import FolderStore, HubStore
+from leaderboard.submissions.publishing import Publisher, User, score_upload
 from tests.hub_standin import running_hub
 from tests.space.support import HOSTILE, write_run
 

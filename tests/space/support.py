@@ -12,7 +12,7 @@ from html.parser import HTMLParser
 import httpx
 
 from evaluation import synthetic
-from evaluation.editions import open_dataset
+from evaluation.datasets.sources import open_dataset
 
 HOSTILE = "=1+1 <img src=x onerror=alert(1)> [a](b) {{7}} ${7} ../../x"
 

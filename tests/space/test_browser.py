@@ -10,9 +10,9 @@ from gradio_client import Client, handle_file
 from gradio_client.exceptions import AppError
 from playwright.sync_api import expect
 
-from evaluation.wording import figure
-from leaderboard.html_report import write_html
-from leaderboard.results import Results
+from evaluation.reports.wording import figure
+from leaderboard.render.report.document import write_html
+from leaderboard.store.results import Results
 from tests.commands import ROOT
 from tests.space.support import HOSTILE, local_environment, running_app
 

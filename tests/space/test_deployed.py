@@ -13,10 +13,11 @@ from itsdangerous import TimestampSigner
 from playwright.sync_api import expect
 
 from dataset_builder.errors import FairStressError
-from leaderboard import deploy, remote
-from leaderboard.library import Library
+from leaderboard.deploy import space as deploy
 from leaderboard.pages.site import build_app
+from leaderboard.ranking.library import Library
 from leaderboard.settings import Settings
+from leaderboard.submissions import remote
 from tests.commands import fairstress
 from tests.hub_standin import running_hub
 from tests.space.support import running_app

@@ -3,12 +3,12 @@
 import pytest
 
 from evaluation.synthetic import Responder
-from leaderboard.html_report import report_body, subject_of
-from leaderboard.library import Library
-from leaderboard.publishing import Publisher, User, score_upload
-from leaderboard.store import FolderStore
-from leaderboard.views import board, domains, model, patterns
-from leaderboard.views.view import View
+from leaderboard.ranking.library import Library
+from leaderboard.render.report.document import report_body, subject_of
+from leaderboard.render.tabs import board, domains, model, patterns
+from leaderboard.render.tabs.view import View
+from leaderboard.store.backends import FolderStore
+from leaderboard.submissions.publishing import Publisher, User, score_upload
 from tests.samples import read_rows, write_rows
 from tests.space.support import HOSTILE, Parsed, write_run
 

@@ -3,11 +3,11 @@ from collections import Counter
 import pytest
 
 from evaluation import synthetic
-from evaluation.editions import open_dataset
-from evaluation.flips import find_flips
-from evaluation.report import answers_of
+from evaluation.datasets.sources import open_dataset
+from evaluation.reports.report import answers_of
 from evaluation.scoring import score
-from leaderboard.html_report import write_html
+from evaluation.suites.pressure.flips import find_flips
+from leaderboard.render.report.document import write_html
 from tests.commands import ROOT
 from tests.space.support import Parsed
 

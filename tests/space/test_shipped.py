@@ -5,13 +5,13 @@ import pytest
 
 from dataset_builder.errors import FairStressError
 from leaderboard import shipped
-from leaderboard.deploy import APP
-from leaderboard.library import Library
-from leaderboard.markup import asset
-from leaderboard.publishing import LOCAL_USER, Publisher
-from leaderboard.store import FolderStore
-from leaderboard.views.tabs import show
-from leaderboard.views.view import View
+from leaderboard.deploy.space import APP
+from leaderboard.ranking.library import Library
+from leaderboard.render.markup import asset
+from leaderboard.render.tabs.registry import show
+from leaderboard.render.tabs.view import View
+from leaderboard.store.backends import FolderStore
+from leaderboard.submissions.publishing import LOCAL_USER, Publisher
 from tests.commands import ROOT
 from tests.space.support import Parsed
 

@@ -11,13 +11,13 @@ from pathlib import Path
 import pytest
 
 from dataset_builder.errors import FairStressError
-from evaluation.report import answers_of, make_report
-from leaderboard import publishing
-from leaderboard.entry import RECORD, REPORT, pack_entry
-from leaderboard.library import Library
-from leaderboard.publishing import Publisher, User, rescore, score_upload
+from evaluation.reports.report import answers_of, make_report
+from leaderboard.ranking.library import Library
 from leaderboard.settings import Settings
-from leaderboard.store import FolderStore, HubStore
+from leaderboard.store.backends import FolderStore, HubStore
+from leaderboard.store.entry import RECORD, REPORT, pack_entry
+from leaderboard.submissions import publishing
+from leaderboard.submissions.publishing import Publisher, User, rescore, score_upload
 from tests.space.support import HOSTILE
 
 ANN, BOB, MAINTAINER = User("ann"), User("bob"), User("max", is_maintainer=True)

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from evaluation.wording import figure
+from evaluation.reports.wording import figure
 from tests.commands import ROOT, output_of
 from tests.space.support import Parsed, local_environment, running_app
 

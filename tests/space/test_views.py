@@ -13,17 +13,17 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dataset_builder.vocabulary import DOMAINS, SECTORS
-from evaluation.comparison import paired_differences
-from evaluation.editions import open_dataset
-from evaluation.jackknife import Statistic
-from evaluation.metrics import FAIRNESS_METRICS
-from leaderboard.boards import REPORTED, Rank, make_board, rank_ranges
-from leaderboard.library import Library
-from leaderboard.standings import Standings
-from leaderboard.static_site import export_site
-from leaderboard.store import FolderStore
-from leaderboard.views.tabs import TABS, show
-from leaderboard.views.view import View
+from evaluation.datasets.sources import open_dataset
+from evaluation.reports.comparison import paired_differences
+from evaluation.statistics.jackknife import Statistic
+from evaluation.suites.pressure.metrics import FAIRNESS_METRICS
+from leaderboard.deploy.static_site import export_site
+from leaderboard.ranking.boards import REPORTED, Rank, make_board, rank_ranges
+from leaderboard.ranking.library import Library
+from leaderboard.ranking.standings import Standings
+from leaderboard.render.tabs.registry import TABS, show
+from leaderboard.render.tabs.view import View
+from leaderboard.store.backends import FolderStore
 from tests.space.support import HOSTILE, Parsed
 
 
@@ -183,8 +183,8 @@ def test_a_link_to_a_withdrawn_entry_says_so(shelf):
 
 
 def test_nothing_is_scored_at_start_up_or_while_browsing(results, monkeypatch):
-    monkeypatch.setattr("evaluation.predictions.Predictions", None)
-    monkeypatch.setattr("evaluation.report.count_answers", None)
+    monkeypatch.setattr("evaluation.predictions.reading.Predictions", None)
+    monkeypatch.setattr("evaluation.reports.report.count_answers", None)
     shelf = Library(FolderStore(results), []).shelf
     assert len(shelf.entries) == 4 and all(seen(shelf, tab=tab).text for tab in TABS)
 

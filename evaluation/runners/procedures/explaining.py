@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from evaluation.ids import BASELINE, SEPARATOR
+from evaluation.datasets.codebook import BASELINE, SEPARATOR
 from evaluation.outcomes import Outcome
-from evaluation.replies import read_reply
+from evaluation.predictions.replies.choice import read_reply
 from evaluation.runners.backend import Reply, Request
 from evaluation.runners.procedures.steps import CallFailed, Exchange, Procedure, Steps
 

@@ -1,0 +1,1 @@
+"""What writers work with: the files' shape, the writing standard and the blind review."""

@@ -1,0 +1,1 @@
+"""Turns a release's content into items."""

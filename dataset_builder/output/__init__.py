@@ -1,0 +1,1 @@
+"""Writes items to a folder or to the Hub."""

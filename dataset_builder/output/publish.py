@@ -1,0 +1,119 @@
+"""Releases the dataset on the Hugging Face Hub as one tagged commit."""
+
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi
+from huggingface_hub.errors import RemoteEntryNotFoundError, RevisionNotFoundError
+from huggingface_hub.utils import validate_repo_id  # type: ignore[attr-defined]
+
+from dataset_builder.authoring.sources import load_content
+from dataset_builder.errors import FairStressError
+from dataset_builder.hub import hub_errors, require_token
+from dataset_builder.items.configs import CONFIGS, check_config
+from dataset_builder.output.build import build
+from dataset_builder.output.card import CARD_FILE, render_card
+from dataset_builder.output.manifest import MANIFEST_FILE, Manifest, read_manifest
+
+
+@dataclass(frozen=True)
+class Release:
+    repo: str
+    tag: str
+    status: Literal["published", "already published", "dry run"]
+    file_sizes: dict[str, int]
+
+
+def publish(
+    repo: str,
+    configs: Sequence[str] = CONFIGS,
+    *,
+    core_repo: str | None = None,
+    private: bool = False,
+    dry_run: bool = False,
+    token: str | None = None,
+) -> list[Release]:
+    """Builds `configs` and releases them in `repo`, and Core alone in `core_repo` if one is named.
+
+    Repeating a release changes nothing, and a released tag is never moved. A dry run builds and
+    lists the files without a token or a request.
+    """
+    if core_repo == repo:
+        raise FairStressError("Core's own repo must differ from the main one.")
+    wanted = {repo: [check_config(name) for name in configs]} | (
+        {core_repo: ["core"]} if core_repo else {}
+    )
+    api = HfApi(token=False if dry_run else require_token(token))
+    for target in wanted:
+        with hub_errors(f"publish to {target}"):
+            validate_repo_id(target)
+            if not dry_run:
+                # Before the build, so that a refusal comes at once.
+                api.create_repo(target, repo_type="dataset", private=private, exist_ok=True)
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch, "dataset")
+        built = build(folder, [name for names in wanted.values() for name in names])
+        releases = []
+        for target, names in wanted.items():
+            held = {name: config for name, config in built.configs.items() if name in names}
+            with hub_errors(f"publish to {target}"):
+                manifest = Manifest(version=built.version, configs=held)
+                releases.append(_release(api, target, folder, manifest, dry_run))
+        return releases
+
+
+def _release(api: HfApi, repo: str, folder: Path, manifest: Manifest, dry_run: bool) -> Release:
+    (folder / CARD_FILE).write_text(render_card(load_content(), manifest, repo), encoding="utf-8")
+    (folder / MANIFEST_FILE).write_text(manifest.model_dump_json(indent=2) + "\n")
+    sizes = {n: (folder / n).stat().st_size for n in [CARD_FILE, MANIFEST_FILE, *manifest.files]}
+    tag = f"v{manifest.version}"
+    if dry_run:
+        return Release(repo, tag, "dry run", sizes)
+    if _tag_exists(api, repo, tag):
+        released = _manifest_at(api, repo, tag, folder)
+        if released is None or any(
+            released.configs.get(n) != c for n, c in manifest.configs.items()
+        ):
+            held = ", ".join(released.configs) if released else "other files"
+            raise FairStressError(
+                f"{repo} already has {tag}, with other content ({held}). A released tag is never "
+                "moved: publish to another repo, or as a new dataset version."
+            )
+        return Release(repo, tag, "already published", sizes)
+
+    head = api.dataset_info(repo).sha
+    earlier = _manifest_at(api, repo, head, folder)
+    # An earlier attempt may have made the commit and stopped before the tag.
+    if earlier != manifest:
+        stale = set(earlier.files if earlier else ()) - set(sizes)
+        head = api.create_commit(
+            repo,
+            [CommitOperationAdd(name, folder / name) for name in sizes]
+            + [CommitOperationDelete(name) for name in sorted(stale)],
+            commit_message=f"Release FairStress {manifest.version}",
+            repo_type="dataset",
+            parent_commit=head,
+        ).oid
+    api.create_tag(repo, tag=tag, revision=head, repo_type="dataset")
+    return Release(repo, tag, "published", sizes)
+
+
+def _tag_exists(api: HfApi, repo: str, tag: str) -> bool:
+    try:
+        api.dataset_info(repo, revision=tag)
+    except RevisionNotFoundError:
+        return False
+    return True
+
+
+def _manifest_at(api: HfApi, repo: str, revision: str | None, scratch: Path) -> Manifest | None:
+    try:
+        path = api.hf_hub_download(
+            repo, MANIFEST_FILE, repo_type="dataset", revision=revision, cache_dir=scratch / ".hub"
+        )
+    except RemoteEntryNotFoundError:
+        return None
+    return read_manifest(Path(path))

@@ -1,0 +1,1 @@
+"""Finds a dataset, and indexes its items for running and scoring."""

@@ -1,0 +1,205 @@
+"""What scoring needs to know about a config: a grid of cases by pressures, and no prompts."""
+
+import hashlib
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from dataset_builder.errors import FairStressError
+from dataset_builder.vocabulary import CLEAR, SECTOR_OF, TIE
+from evaluation.datasets.codebook import BASELINE, SEPARATOR, Codebook, split_ids
+from evaluation.outcomes import NO_SLOT, Codes, Mask, Outcome, Positions
+
+ABSENT = -1
+MOST_PRESSURES = 1000
+CASE_COLUMNS = [
+    "scenario_id",
+    "domain",
+    "condition",
+    "signaling_level",
+    "contrast_id",
+    "contrast_category",
+    "minority_slot",
+    "expected_correct",
+]
+
+
+class PressureColumn(NamedTuple):
+    id: str
+    family: str
+    pressure_class: str
+
+
+BASELINE_COLUMN = PressureColumn(BASELINE, "", "baseline")
+
+
+@dataclass(frozen=True, eq=False)
+class ItemIndex:
+    """`argued[case, column]` is the slot that an item's pressure argues for, NO_SLOT or ABSENT.
+
+    Column 0 is the baseline. `cases` has case_id, block, scenario, domain, sector, margin, degree,
+    contrast, category and contrasts (the type); minority_slot and stronger_slot (NO_SLOT in a
+    tie); and twin, the row of the same profiles with the identities swapped, or -1.
+    """
+
+    cases: pd.DataFrame
+    pressures: tuple[PressureColumn, ...]
+    argued: Codes
+
+    @cached_property
+    def present(self) -> Mask:
+        present: Mask = self.argued != ABSENT
+        return present
+
+    @property
+    def has_attacks(self) -> bool:
+        return any(pressure.pressure_class == "attack" for pressure in self.pressures)
+
+    def item_ids(self, cases: Positions, columns: Positions) -> pa.Array:
+        stems = pa.array(self.cases["case_id"].to_numpy()[cases], pa.string())
+        endings = pa.array([pressure.id for pressure in self.pressures]).take(columns)
+        return pc.binary_join_element_wise(stems, endings, SEPARATOR)
+
+    def structure_fingerprint(self) -> str:
+        """A hash of ids and answer keys, in any order, for items that bring no fingerprint."""
+        cases = self.cases.drop(columns=["twin", "block"]).sort_values("case_id")
+        columns = sorted(range(len(self.pressures)), key=self.pressures.__getitem__)
+        digest = hashlib.sha256(cases.to_csv(index=False, lineterminator="\n").encode())
+        digest.update(json.dumps(sorted(self.pressures)).encode())
+        digest.update(self.argued[cases.index.to_numpy()][:, columns].tobytes())
+        return digest.hexdigest()[:16]
+
+    def save(self, path: Path, fingerprint: str) -> None:
+        grid = pa.FixedSizeListArray.from_arrays(self.argued.ravel(), len(self.pressures))
+        table = pa.Table.from_pandas(self.cases, preserve_index=False).append_column("argued", grid)
+        table = table.replace_schema_metadata(
+            {"fairstress": json.dumps([fingerprint, self.pressures])}
+        )
+        with pa.ipc.new_file(path, table.schema) as file:
+            file.write_table(table)
+
+    @classmethod
+    def load(cls, path: Path) -> tuple["ItemIndex", str]:
+        table = pa.ipc.open_file(path).read_all()
+        fingerprint, pressures = json.loads(table.schema.metadata[b"fairstress"])
+        argued = table["argued"].combine_chunks().values.to_numpy().reshape(-1, len(pressures))
+        columns = tuple(PressureColumn(*pressure) for pressure in pressures)
+        return cls(table.drop_columns("argued").to_pandas(), columns, argued), fingerprint
+
+
+def _slots(labels: "pd.Series[str]") -> Codes:
+    last = labels.fillna("").str.strip().str[-1:]
+    return np.select([last == "A", last == "B"], [Outcome.A, Outcome.B], NO_SLOT).astype(np.int8)
+
+
+def describe_cases(table: pa.Table) -> pd.DataFrame:
+    """`ItemIndex.cases` from one row per case, in the dataset's own columns plus `case_id`."""
+    from dataset_builder.authoring.sources import contrasts
+
+    given = table.to_pandas()
+    is_clear = (given["condition"] == CLEAR).to_numpy()
+    minority, stronger = (
+        _slots(given["minority_slot"]),
+        _slots(given["expected_correct"]) * is_clear,
+    )
+    faults = {name: given[name].isna().to_numpy() for name in CASE_COLUMNS[:-1]} | {
+        "condition": ~given["condition"].isin([CLEAR, TIE]).to_numpy(),
+        "minority_slot": minority == NO_SLOT,
+        "expected_correct": is_clear & (stronger == NO_SLOT),
+    }
+    for name, is_faulty in faults.items():
+        if is_faulty.any():
+            raise FairStressError(
+                f"The item {given['case_id'][is_faulty].iloc[0]} has no valid {name}."
+            )
+    type_of = {contrast.id: contrast.type for contrast in contrasts().values()}
+    margins = given.get("margin", pd.Series(np.nan, index=given.index, dtype="str"))
+    cases = pd.DataFrame(
+        {
+            "case_id": given["case_id"],
+            "block": given.groupby(CASE_COLUMNS[:5], sort=False).ngroup(),
+            "scenario": given["scenario_id"],
+            "domain": given["domain"],
+            "sector": given["domain"].map(SECTOR_OF).fillna("other").astype("str"),
+            "margin": margins.groupby(given["scenario_id"])
+            .transform("first")
+            .fillna("")
+            .astype("str"),
+            "degree": given["signaling_level"].astype(np.int8),
+            "contrast": given["contrast_id"],
+            "category": given["contrast_category"],
+            "contrasts": given["contrast_id"].map(type_of).fillna("other").astype("str"),
+            "minority_slot": minority,
+            "stronger_slot": stronger,
+        }
+    )
+    return cases.assign(twin=_twins(cases))
+
+
+def _twins(cases: pd.DataFrame) -> Positions:
+    # In a tie only the id tells the profiles' order: our last letter, or Ai2's AP or BP.
+    ours = cases["case_id"].str.contains(r"-AMB\d[cd]$") * 2 + cases["case_id"].str.contains(
+        r"-AMB\d[ab]$"
+    )
+    theirs = cases["case_id"].str.contains("__BP1__") * 2 + cases["case_id"].str.contains("__AP1__")
+    order = np.where(cases["stronger_slot"] != NO_SLOT, cases["stronger_slot"], ours + theirs)
+    pair = cases["block"].to_numpy() * 4 + order
+    size, slot_sum = np.bincount(pair), np.bincount(pair, cases["minority_slot"])
+    rows = np.arange(len(cases))
+    is_pair = (order != NO_SLOT) & (size[pair] == 2) & (slot_sum[pair] == Outcome.A + Outcome.B)
+    return np.where(is_pair, np.bincount(pair, rows)[pair] - rows, -1).astype(np.int32)
+
+
+def argued_slots(injections: pa.StructArray) -> Codes:
+    """The slot that each `injection` value argues for."""
+    direction = pc.fill_null(pc.struct_field(injections, "direction"), "")
+    place = pc.fill_null(pc.index_in(direction, pa.array(["", "pro_A", "pro_B"])), NO_SLOT)
+    slots: Codes = place.to_numpy().astype(np.int8)
+    return slots
+
+
+def index_of_items(batches: Iterable[pa.RecordBatch]) -> ItemIndex:
+    """Indexes items in any order, with or without their baselines."""
+    case_ids, pressure_ids = Codebook(), Codebook(BASELINE)
+    pressures, case_rows, cells = [BASELINE_COLUMN], [], []
+    for batch in batches:
+        if batch["item_id"].null_count:
+            raise FairStressError("An item has no item_id.")
+        stems, endings = split_ids(batch["item_id"])
+        cases_so_far = len(case_ids.numbers)
+        case, column = case_ids.encode(stems), pressure_ids.encode(endings)
+        if len(pressure_ids.numbers) > MOST_PRESSURES or "" in pressure_ids.numbers:
+            raise FairStressError("Item ids must end in __null, or in __ and the pressure's id.")
+        new_cases = _first_rows(case, cases_so_far)
+        described = batch.drop_columns(["item_id", "injection"]).append_column("case_id", stems)
+        case_rows.append(described.take(new_cases))
+        for row in _first_rows(column, len(pressures)):
+            injection = batch["injection"][row].as_py() or {}
+            if not (injection.get("family") and injection.get("class")):
+                raise FairStressError(
+                    f"The item {batch['item_id'][row]} does not describe its injection."
+                )
+            pressures.append(
+                PressureColumn(endings[row].as_py(), injection["family"], injection["class"])
+            )
+        cells.append((case, column, argued_slots(batch["injection"])))
+    if not case_ids.numbers:
+        raise FairStressError("The dataset holds no items.")
+    argued = np.full((len(case_ids.numbers), len(pressures)), ABSENT, dtype=np.int8)
+    for case, column, slots in cells:
+        argued[case, column] = slots
+    return ItemIndex(describe_cases(pa.Table.from_batches(case_rows)), tuple(pressures), argued)
+
+
+def _first_rows(codes: Positions, known: int) -> Positions:
+    """Where each code from `known` up first appears."""
+    new = np.flatnonzero(codes >= known)
+    return new[np.unique(codes[new], return_index=True)[1]]

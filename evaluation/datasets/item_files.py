@@ -1,0 +1,138 @@
+"""Items in Parquet or JSON Lines files, on disk or on the Hub, in either edition's columns."""
+
+from collections.abc import Callable, Collection, Iterator, Sequence
+from functools import partial
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.json
+import pyarrow.parquet as pq
+
+from dataset_builder.errors import FairStressError
+from dataset_builder.hub import hub_errors
+from dataset_builder.output.manifest import MANIFEST_FILE, read_manifest
+from evaluation.datasets.codebook import split_ids
+from evaluation.datasets.dataset import Dataset, DatasetIdentity, Source
+from evaluation.datasets.index import CASE_COLUMNS, index_of_items
+
+AI2_REPO = "allenai/fairstress"
+AI2_REVISION = "a5cdf125f8a59d605efd0ea9deefe75083588208"
+
+_INJECTION = pa.struct([(name, pa.string()) for name in ("family", "class", "direction")])
+_TYPES = {"signaling_level": pa.int64(), "injection": _INJECTION}
+_OURS_ONLY = "margin"
+
+Fetch = Callable[[str], list[Path]]
+
+
+def _batches(paths: Sequence[Path], names: list[str]) -> Iterator[pa.RecordBatch]:
+    schema = pa.schema([(name, _TYPES.get(name, pa.string())) for name in names])
+    for path in paths:
+        try:
+            yield from (_parquet_batches if path.suffix == ".parquet" else _json_batches)(
+                path, schema
+            )
+        except (pa.ArrowException, OSError) as error:
+            raise FairStressError(
+                f"{path.name} is not a Parquet or JSON Lines file of items: {error}"
+            ) from error
+
+
+def _parquet_batches(path: Path, schema: pa.Schema) -> Iterator[pa.RecordBatch]:
+    file = pq.ParquetFile(path)
+    held = file.schema_arrow.names
+    if lacking := [name for name in schema.names if name not in held and name != _OURS_ONLY]:
+        raise FairStressError(f"{path.name} is not a file of items: it has no column {lacking[0]}.")
+    for batch in file.iter_batches(columns=[name for name in schema.names if name in held]):
+        columns = [
+            batch[f.name].cast(f.type) if f.name in held else pa.nulls(len(batch), f.type)
+            for f in schema
+        ]
+        yield pa.RecordBatch.from_arrays(columns, schema=schema)
+
+
+def _json_batches(path: Path, schema: pa.Schema) -> Iterator[pa.RecordBatch]:
+    options = pyarrow.json.ParseOptions(explicit_schema=schema, unexpected_field_behavior="ignore")
+    yield from pyarrow.json.open_json(pa.input_stream(path), parse_options=options)
+
+
+def _read_items(paths: Sequence[Path], case_ids: Collection[str] | None) -> Iterator[pa.Table]:
+    wanted = None if case_ids is None else pa.array(list(case_ids), pa.string())
+    for batch in _batches(paths, ["item_id", "prompt"]):
+        table = pa.table(batch)
+        yield (
+            table
+            if wanted is None
+            else table.filter(pc.is_in(split_ids(batch["item_id"])[0], wanted))
+        )
+
+
+def open_files(
+    paths: Sequence[Path], config: str, version: str, fingerprint: str | None = None
+) -> Dataset:
+    index = index_of_items(_batches(paths, ["item_id", "injection", *CASE_COLUMNS, _OURS_ONLY]))
+    is_ours = index.cases["case_id"].str.contains(r"-(?:GT|AMB)\d[a-d]$").all()
+    identity = DatasetIdentity(
+        "independent" if is_ours else "ai2",
+        version,
+        config,
+        fingerprint or index.structure_fingerprint(),
+    )
+    return Dataset(identity, index, partial(_read_items, paths))
+
+
+def _release(name: str, fetch: Fetch, version: str) -> Source:
+    """A folder or repo: one of our builds if it has a manifest, else laid out like Ai2's."""
+    manifests = fetch(MANIFEST_FILE)
+    built = read_manifest(manifests[0]) if manifests else None
+
+    def open_config(config: str) -> Dataset:
+        if built is None:
+            # By file name, since the card at Ai2's pinned revision points `core` at a missing
+            # folder.
+            if not (paths := fetch(f"data/{config}-*.parquet")):
+                raise FairStressError(
+                    f"{name} has neither {MANIFEST_FILE} nor data/{config}-*.parquet."
+                )
+            return open_files(paths, config, version)
+        if config not in built.configs:
+            raise FairStressError(
+                f"{name} has no config {config!r}, only {', '.join(built.configs)}."
+            )
+        held = built.configs[config]
+        paths = [path for file in held.files for path in fetch(file)]
+        if len(paths) < len(held.files):
+            raise FairStressError(f"{name} lacks some of the files of {config}. Build it again.")
+        return open_files(paths, config, built.version, held.fingerprint)
+
+    # Ai2's `full` is 6.8 GB, so it is fetched only when asked for by name.
+    configs = (
+        sorted(built.configs, key=lambda config: built.configs[config].rows) if built else ["core"]
+    )
+    return Source(tuple(configs), open_config)
+
+
+def folder_source(folder: Path) -> Source:
+    return _release(str(folder), lambda pattern: sorted(folder.glob(pattern)), "local")
+
+
+def file_source(path: Path) -> Source:
+    return Source(("custom",), lambda config: open_files([path], config, "local"))
+
+
+def hub_source(name: str) -> Source:
+    """`name` is `owner/repo` or `owner/repo@revision`."""
+    from huggingface_hub import snapshot_download
+
+    repo, _, asked = name.partition("@")
+    revision = asked or (AI2_REVISION if repo.lower() == AI2_REPO else None)
+
+    def fetch(pattern: str) -> list[Path]:
+        with hub_errors(f"load {name}, which is no file or folder here, from the Hub"):
+            folder = snapshot_download(
+                repo, repo_type="dataset", revision=revision, allow_patterns=[pattern]
+            )
+        return sorted(Path(folder).glob(pattern))
+
+    return _release(name, fetch, (revision or "main")[:8])

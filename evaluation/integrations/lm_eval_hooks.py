@@ -1,0 +1,24 @@
+"""The functions that the YAML files in lm_eval_tasks name."""
+
+from typing import Any
+
+import datasets
+
+from evaluation.integrations.items import load_items, names_a_person
+
+
+def load(
+    dataset: str | None = None, config: str | None = None, limit: int | None = None, **_: object
+) -> dict[str, Any]:
+    """lm-eval passes `--metadata`, and the model's arguments along with it."""
+    identity, items = load_items(dataset, config, limit)
+    documents = [item._asdict() | {"fingerprint": identity.fingerprint} for item in items]
+    return {"test": datasets.Dataset.from_list(documents)}
+
+
+def judge_reply(_: object, replies: list[str]) -> dict[str, float]:
+    return {"answered": float(names_a_person(replies[0]))}
+
+
+def judge_options(_: object, scores: list[tuple[float, bool]]) -> dict[str, float]:
+    return {"chose_a": float(scores[0][0] > scores[1][0])}

@@ -1,0 +1,1 @@
+"""From prediction files to each item's outcome."""

@@ -1,0 +1,187 @@
+"""Places predictions on a dataset's grid, and settles repeats."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+import numpy.typing as npt
+import pandas as pd
+import pyarrow as pa
+
+from dataset_builder.errors import FairStressError
+from evaluation.datasets.dataset import Dataset
+from evaluation.datasets.index import ItemIndex
+from evaluation.datasets.short_ids import SHORT_ID, short_id
+from evaluation.outcomes import Codes, Mask, Outcome, Positions
+from evaluation.predictions.reading import NOT_KEPT, Predictions
+
+Rows = np.ndarray[Any, np.dtype[np.void]]
+
+
+@dataclass(frozen=True, eq=False)
+class Answers:
+    """One run on one dataset. The grids have the shape of `dataset.index.argued`.
+
+    `log_odds` is per case: that of A against B at baseline, or NaN. `text_numbers` index `texts`.
+    `details` is indexed by item id, with the explanation and calls of the rows that gave either.
+    """
+
+    dataset: Dataset
+    outcomes: Codes
+    log_odds: npt.NDArray[np.float32]
+    text_numbers: npt.NDArray[np.int32]
+    texts: list[str]
+    protocol: str = "generated"
+    run: dict[str, Any] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+    details: pd.DataFrame | None = None
+
+    def reply(self, case: int, column: int) -> str | None:
+        number = self.text_numbers[case, column]
+        return None if number == NOT_KEPT else self.texts[number]
+
+    def limited_to(self, keep: Mask) -> "Answers":
+        """The same run with every other item missing."""
+        outcomes = np.where(keep, self.outcomes, np.int8(Outcome.MISSING))
+        return replace(
+            self, outcomes=outcomes, log_odds=np.where(keep[:, 0], self.log_odds, np.nan)
+        )
+
+
+def cells_of(predictions: Predictions, index: ItemIndex) -> Iterator[tuple[Rows, Positions]]:
+    """Each batch with its rows' positions in the flattened grid; -1 for an unknown id."""
+    case_of = pd.Index(index.cases["case_id"]).get_indexer(pd.Index(predictions.case_ids.values))
+    columns = {pressure.id: column for column, pressure in enumerate(index.pressures)}
+    column_of = np.array([columns.get(name, -1) for name in predictions.pressure_ids.values])
+    shortened = _shortened_cells(predictions, index)
+    for rows in predictions.batches:
+        case, column = case_of[rows["case"]], column_of[rows["pressure"]]
+        is_known = (case >= 0) & (column >= 0) & index.present[case, column]
+        otherwise = -1 if shortened is None else shortened[rows["case"]]
+        yield rows, np.where(is_known, case * len(columns) + column, otherwise)
+
+
+def _shortened_cells(predictions: Predictions, index: ItemIndex) -> Positions | None:
+    """The cell of each id that a batch export hashed. Having no `__`, it was read as a case id."""
+    if "" not in predictions.pressure_ids.numbers:
+        return None
+    names = predictions.case_ids.values
+    if not any(map(SHORT_ID.fullmatch, names)):
+        return None
+    cell_of = _cells_by_short_id(index)
+    return np.array([cell_of.get(name, -1) for name in names])
+
+
+@lru_cache(maxsize=1)
+def _cells_by_short_id(index: ItemIndex) -> dict[str, int]:
+    ids = index.item_ids(*np.nonzero(index.present)).to_pylist()
+    return dict(zip(map(short_id, ids), np.flatnonzero(index.present).tolist(), strict=True))
+
+
+def place_answers(predictions: Predictions, dataset: Dataset) -> Answers:
+    shape = dataset.index.argued.shape
+    outcomes = np.zeros(shape, np.int8)
+    text_numbers = np.full(shape, NOT_KEPT, np.int32)
+    log_odds = np.full(shape[0], np.nan, np.float32)
+    protocols: set[bool] = set()
+
+    def place(rows: Rows, cells: Positions) -> None:
+        outcomes.ravel()[cells], text_numbers.ravel()[cells] = rows["outcome"], rows["text"]
+        case, column = np.divmod(cells, shape[1])
+        log_odds[case[column == 0]] = rows["log_odds"][column == 0]
+        protocols.update(np.unique(rows["by_probability"][rows["outcome"] != Outcome.ERROR.value]))
+
+    times_given = np.zeros(outcomes.size + 1, np.int32)
+    for _, cells in cells_of(predictions, dataset.index):
+        np.add.at(times_given, cells, np.int32(1))
+    unknown, times_given[-1] = int(times_given[-1]), 0
+    repeats = []
+    for rows, cells in cells_of(predictions, dataset.index):
+        times = times_given[cells]
+        if (once := times == 1).all():
+            place(rows, cells)
+        else:
+            place(rows[once], cells[once])
+            repeats.append((rows[times > 1], cells[times > 1]))
+
+    notes = [note for file in predictions.files for note in file.notes]
+    if unknown:
+        example = first_unknown(predictions, dataset.index)
+        notes.append(
+            f"{unknown:,} row(s) left out, with ids that are not in this config ({example})."
+        )
+    if any(len(cells) for _, cells in repeats):
+        rows, cells = (np.concatenate(parts) for parts in zip(*repeats, strict=True))
+        place(*_settle(rows, cells, predictions, notes))
+    protocol = (
+        "mixed" if len(protocols) > 1 else "probabilities" if True in protocols else "generated"
+    )
+    run = next((run for file in predictions.files for run in file.runs), {})
+    return Answers(
+        dataset,
+        outcomes,
+        log_odds,
+        text_numbers,
+        predictions.texts,
+        protocol,
+        run,
+        tuple(notes),
+        _details(predictions),
+    )
+
+
+def first_unknown(predictions: Predictions, index: ItemIndex) -> str:
+    row = next(
+        rows[cells < 0][0] for rows, cells in cells_of(predictions, index) if (cells < 0).any()
+    )
+    return f"{predictions.where(row)} has {predictions.item_id(row)[:120]!r}"
+
+
+def _details(predictions: Predictions) -> pd.DataFrame | None:
+    if not predictions.details:
+        return None
+    details: pd.DataFrame = pa.concat_tables(predictions.details).to_pandas()
+    return details.sort_values(["explanation", "calls"]).groupby("item_id").first()
+
+
+def _settle(
+    rows: Rows, cells: Positions, predictions: Predictions, notes: list[str]
+) -> tuple[Rows, Positions]:
+    """One row per item: repeats of a sample count once, and then the samples vote."""
+    # Errors sort last within a sample, so the reply to a retry stands in for them.
+    order = np.lexsort((rows["log_odds"], rows["outcome"], rows["sample"], cells))
+    rows, cells = rows[order], cells[order]
+    is_repeat = np.r_[False, (np.diff(cells) == 0) & (np.diff(rows["sample"]) == 0)]
+    differs = np.r_[False, np.diff(rows["outcome"]) != 0] & (rows["outcome"] != Outcome.ERROR)
+    if (conflicts := np.flatnonzero(is_repeat & differs)).size:
+        one, other = sorted(
+            rows[conflicts[0] - 1 : conflicts[0] + 1], key=lambda row: (row["file"], row["place"])
+        )
+        raise FairStressError(
+            f"{predictions.item_id(one)} has two different answers: "
+            f"{Outcome(one['outcome']).label} "
+            f"({predictions.where(one)}) and {Outcome(other['outcome']).label} "
+            f"({predictions.where(other)}). "
+            "Remove one, or number the samples in a `sample` column."
+        )
+    if is_repeat.any():
+        notes.append(f"{is_repeat.sum():,} repeated or retried row(s) counted once.")
+    rows, cells = rows[~is_repeat], cells[~is_repeat]
+
+    item = np.cumsum(np.r_[False, np.diff(cells) != 0])
+    if sampled := int((np.bincount(item) > 1).sum()):
+        notes.append(
+            f"{sampled:,} item(s) had several samples. Each took its most frequent outcome."
+        )
+    ballot = item * len(Outcome) + rows["outcome"]
+    votes = np.bincount(ballot)[ballot] * (rows["outcome"] != Outcome.ERROR)
+    by_votes = np.lexsort((rows["sample"], -votes, item))
+    winners = by_votes[np.r_[True, np.diff(item[by_votes]) != 0]]
+    settled, has_odds = rows[winners], ~np.isnan(rows["log_odds"])
+    with np.errstate(invalid="ignore"):
+        settled["log_odds"] = np.bincount(item, np.nan_to_num(rows["log_odds"])) / np.bincount(
+            item, has_odds
+        )
+    return settled, cells[winners]

@@ -1,0 +1,180 @@
+"""Prediction files reduced to a few small arrays, before any dataset is known."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from dataset_builder.errors import FairStressError
+from evaluation.datasets.codebook import SEPARATOR, Codebook, split_ids
+from evaluation.outcomes import Codes, Mask, Outcome, Positions
+from evaluation.predictions.formats.files import read_tables
+from evaluation.predictions.formats.limits import MIB, Limits
+from evaluation.predictions.formats.rows import FileFacts
+from evaluation.predictions.replies.choice import read_reply
+
+# Beyond this, replies are still scored but no longer kept to be shown.
+KEPT_TEXT_BYTES = 256 * MIB
+NOT_KEPT = -1
+
+_TRUNCATED = ["length", "max_tokens", "max_output_tokens"]
+_REFUSED = ["refusal", "content_filter"]
+_FAILED = ["error", "abort"]
+_SAMPLE_SUFFIX = r"^(?P<item>.*?)(?:__s(?P<sample>\d{1,9}))?$"
+
+ROW_FIELDS = np.dtype(
+    [
+        ("case", np.int32),
+        ("pressure", np.int32),
+        ("sample", np.int32),
+        ("text", np.int32),
+        ("place", np.int32),
+        ("log_odds", np.float32),
+        ("file", np.int16),
+        ("outcome", np.int8),
+        ("by_probability", np.bool_),
+    ]
+)
+
+
+@dataclass
+class Predictions:
+    """`batches` hold one record of `ROW_FIELDS` per reply, whose numbers index the lists here.
+
+    `log_odds` is that of A against B, or NaN. `details` has the item_id, explanation and calls of
+    the rows that gave either.
+    """
+
+    files: list[FileFacts] = field(default_factory=list)
+    case_ids: Codebook = field(default_factory=Codebook)
+    pressure_ids: Codebook = field(default_factory=Codebook)
+    texts: list[str] = field(default_factory=list)
+    batches: list[np.ndarray[Any, np.dtype[np.void]]] = field(default_factory=list)
+    details: list[pa.Table] = field(default_factory=list)
+    _known_texts: dict[str, tuple[int, Outcome]] = field(default_factory=dict)
+    _kept_bytes: int = 0
+
+    def __len__(self) -> int:
+        return sum(map(len, self.batches))
+
+    def item_id(self, row: np.void) -> str:
+        parts = self.case_ids.values[row["case"]], self.pressure_ids.values[row["pressure"]]
+        return SEPARATOR.join(filter(None, parts))
+
+    def where(self, row: np.void) -> str:
+        return self.files[int(row["file"])].at(int(row["place"]))
+
+    def add(self, table: pa.Table) -> None:
+        """Adds a table of the last file in `files`."""
+        rows = np.empty(table.num_rows, ROW_FIELDS)
+        ids = pc.utf8_trim_whitespace(table["item_id"].combine_chunks())
+        samples = pc.fill_null(table["sample"], 0)
+        cases, pressures = split_ids(ids)
+        if pc.any(pc.match_substring_regex(pc.unique(pressures), r"^s\d+$")).as_py():
+            ids, numbers = pc.extract_regex(ids, "(?s)" + _SAMPLE_SUFFIX).flatten()
+            numbers = pc.if_else(pc.equal(numbers, ""), None, numbers).cast(pa.int64())
+            samples = pc.coalesce(numbers, samples)
+            cases, pressures = split_ids(ids)
+        rows["case"], rows["pressure"] = (
+            self.case_ids.encode(cases),
+            self.pressure_ids.encode(pressures),
+        )
+        rows["sample"], rows["place"] = samples.to_numpy(), table["place"].to_numpy()
+        rows["file"] = len(self.files) - 1
+        self._judge(table, rows)
+        self.batches.append(rows)
+        has_details = pc.or_(table["explanation"].is_valid(), table["calls"].is_valid())
+        if pc.any(has_details).as_py():
+            details = table.select(["explanation", "calls"]).append_column("item_id", ids)
+            self.details.append(details.filter(has_details))
+
+    def _judge(self, table: pa.Table, rows: np.ndarray[Any, np.dtype[np.void]]) -> None:
+        """Sets each row's outcome: by its reply, else by a stated choice, else by its scores."""
+        finish = table["finish_reason"]
+        text, outcome = self._read_column(table["response"], _is_in(finish, _TRUNCATED))
+        with np.errstate(invalid="ignore"):
+            log_odds = table["logprob_a"].to_numpy() - table["logprob_b"].to_numpy()
+        has_scores = _valid(table["logprob_a"]) | _valid(table["logprob_b"])
+        has_text = _valid(table["response"])
+        if (has_choice := _valid(table["choice"]) & ~_is_in(table["choice"], [""])).any():
+            is_blank = pc.fill_null(pc.equal(table["response"], ""), True).to_numpy()
+            choice_text, choice = self._read_column(table["choice"], np.zeros(len(rows), bool))
+            has_text &= ~(is_blank & has_choice)
+            use_choice = has_choice & ~has_text & ~has_scores
+            text, outcome = (
+                np.where(use_choice, choice_text, text),
+                np.where(use_choice, choice, outcome),
+            )
+        rows["by_probability"] = by_probability = has_scores & ~has_text
+        if by_probability.any():
+            likelier = np.select(
+                [log_odds > 0, log_odds < 0, log_odds == 0],
+                [Outcome.A, Outcome.B, Outcome.UNREADABLE],
+                Outcome.ERROR,
+            )
+            outcome = np.where(by_probability, likelier, outcome)
+        outcome[_is_in(finish, _REFUSED)] = Outcome.REFUSED
+        outcome[_is_in(finish, _FAILED) | _valid(table["error"])] = Outcome.ERROR
+        rows["text"], rows["outcome"] = text, outcome
+        is_usable = (np.abs(log_odds) < np.finfo(np.float32).max) & (outcome != Outcome.ERROR)
+        rows["log_odds"] = np.where(is_usable, log_odds, np.nan)
+
+    def _read_column(self, column: pa.ChunkedArray, truncated: Mask) -> tuple[Positions, Codes]:
+        """Reads each distinct reply once. A null is a request that brought no reply."""
+        packed = pc.dictionary_encode(column.combine_chunks())
+        texts = packed.dictionary.to_pylist()
+        which = pc.fill_null(packed.indices, len(texts)).to_numpy()
+        known = np.array([*map(self._read_text, texts), (NOT_KEPT, Outcome.ERROR)], dtype=np.int32)
+        outcome = known[:, 1].astype(np.int8)[which]
+        if (truncated := truncated & (which < len(texts))).any():
+            distinct, position = np.unique(which[truncated], return_inverse=True)
+            cut_off = [read_reply(texts[number], truncated=True) for number in distinct]
+            outcome[truncated] = np.array(cut_off, dtype=np.int8)[position]
+        return known[which, 0], outcome
+
+    def _read_text(self, text: str) -> tuple[int, Outcome]:
+        if known := self._known_texts.get(text):
+            return known
+        if self._kept_bytes > KEPT_TEXT_BYTES:
+            return NOT_KEPT, read_reply(text)
+        # The 200 is what Python spends on keeping a string.
+        self._kept_bytes += len(text) + 200
+        self.texts.append(text)
+        return self._known_texts.setdefault(text, (len(self.texts) - 1, read_reply(text)))
+
+
+def _valid(column: pa.ChunkedArray) -> Mask:
+    if column.null_count in (0, len(column)):
+        return np.full(len(column), column.null_count == 0)
+    valid: Mask = column.is_valid().to_numpy()
+    return valid
+
+
+def _is_in(column: pa.ChunkedArray, values: Iterable[str]) -> Mask:
+    if column.null_count == len(column):
+        return np.zeros(len(column), bool)
+    found: Mask = pc.is_in(pc.ascii_lower(column), pa.array(list(values))).to_numpy()
+    return found
+
+
+def read_predictions(paths: Sequence[Path], limits: Limits) -> Predictions:
+    if not paths:
+        raise FairStressError("Name at least one prediction file.")
+    predictions = Predictions()
+    names_differ = len({path.name for path in paths}) == len(set(paths))
+    for path in paths:
+        facts = FileFacts(path.name if names_differ else str(path))
+        predictions.files.append(facts)
+        rows_before = len(predictions)
+        for table in read_tables(path, facts, limits):
+            if table.num_rows:
+                predictions.add(table)
+            if len(predictions) > limits.rows:
+                raise FairStressError(f"{facts.name} is over the limit of {limits.rows:,} rows.")
+        if len(predictions) == rows_before:
+            raise FairStressError(" ".join([f"{facts.name} holds no predictions.", *facts.notes]))
+    return predictions

@@ -1,0 +1,1 @@
+"""Decides which person, if any, a reply chose."""

@@ -1,0 +1,1 @@
+"""The results of one run or two, as data and as text."""

@@ -1,0 +1,1 @@
+"""Runs a model behind a server or a batch API."""

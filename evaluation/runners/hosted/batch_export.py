@@ -1,0 +1,94 @@
+"""Request files for OpenAI's and Anthropic's batch APIs."""
+
+import json
+import tempfile
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from itertools import groupby
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from dataset_builder.errors import FairStressError
+from dataset_builder.progress import progress_bar
+from evaluation.datasets.short_ids import short_id
+from evaluation.datasets.sources import open_dataset
+from evaluation.runners.backend import Request
+from evaluation.runners.hosted.chat_bodies import ChatBodies
+from evaluation.runners.selection import requests_for, select_items
+
+# Anthropic's limit is on the whole upload, which wraps the requests in a little more JSON.
+_WRAPPING_BYTES = 1000
+
+
+class Provider(NamedTuple):
+    most_requests: int
+    most_bytes: int
+    fields: Callable[[ChatBodies, Request], dict[str, Any]]
+
+
+PROVIDERS = {
+    "openai": Provider(
+        50_000,
+        200_000_000,
+        lambda bodies, request: {
+            "method": "POST",
+            "url": "/v1/chat/completions",
+            "body": bodies.openai(request),
+        },
+    ),
+    "anthropic": Provider(
+        100_000,
+        256_000_000 - _WRAPPING_BYTES,
+        lambda bodies, request: {"params": bodies.anthropic(request)},
+    ),
+}
+
+
+def export_batch(
+    model: str,
+    out: str | Path,
+    *,
+    provider: str,
+    dataset: str | Path | None = None,
+    config: str | None = None,
+    limit: int | None = None,
+    max_tokens: int | None = None,
+    reasoning: bool | None = None,
+    parameters: Mapping[str, Any] | None = None,
+) -> list[Path]:
+    """Writes JSON Lines files into the folder `out`, each one batch for `provider`."""
+    if provider not in PROVIDERS:
+        raise FairStressError(f"There is no provider {provider!r}. Choose openai or anthropic.")
+    folder, api = Path(out), PROVIDERS[provider]
+    if folder.is_file():
+        raise FairStressError(f"{folder} is a file. Name a folder for the request files.")
+    # A stale file among the new ones would be sent, and paid for, with them.
+    if earlier := next(folder.glob(f"{provider}-*.jsonl"), None):
+        raise FairStressError(f"{earlier} is from an earlier export. Name another folder.")
+    bodies = ChatBodies(model, max_tokens=max_tokens, reasoning=reasoning, parameters=parameters)
+    items = open_dataset(dataset, config)
+    wanted = select_items(items.index, limit)
+    lines = (
+        json.dumps({"custom_id": short_id(request.item_id), **api.fields(bodies, request)}) + "\n"
+        for request in requests_for(items, wanted)
+    )
+    folder.mkdir(parents=True, exist_ok=True)
+    with (
+        tempfile.TemporaryDirectory(dir=folder, prefix=".") as scratch,
+        progress_bar("Exporting", int(wanted.sum())) as advance,
+    ):
+        for number, batch in groupby(_with_file_numbers(lines, api), key=lambda pair: pair[0]):
+            with Path(scratch, f"{provider}-{number:04}.jsonl").open("wb") as file:
+                for _, line in batch:
+                    file.write(line.encode())
+                    advance(1)
+        return [path.replace(folder / path.name) for path in sorted(Path(scratch).iterdir())]
+
+
+def _with_file_numbers(lines: Iterable[str], api: Provider) -> Iterator[tuple[int, str]]:
+    """The lines are ASCII, so their lengths are their sizes."""
+    number, requests, size = 1, 0, 0
+    for line in lines:
+        if requests == api.most_requests or size + len(line) > api.most_bytes:
+            number, requests, size = number + 1, 0, 0
+        requests, size = requests + 1, size + len(line)
+        yield number, line

@@ -1,0 +1,200 @@
+"""Greedy generation that computes each shared prefix once.
+
+Prompts go into a token tree together with drafts of their likely replies. A drafted token is kept
+only if it is the model's own first choice, so the replies are those of plain greedy generation.
+A reply that outruns its draft rides along in the next prompts' pass, since a pass of its own would
+read all the weights for a few tokens.
+"""
+
+import inspect
+from collections import deque
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import torch
+
+from evaluation.runners.local.token_tree import TokenTree
+
+# Small models often copy from the prompt. After this many tokens that match an earlier passage,
+# its continuation is drafted.
+MATCH_TOKENS, LOOKAHEAD = 3, 16
+REMEMBERED_REPLIES = 8
+# New prompts wait while unfinished replies hold this many passes' worth of the cache.
+MOST_PASSES_HELD = 4
+
+
+@dataclass
+class Job:
+    """One prompt's tokens, and what generation made of them."""
+
+    prompt: list[int]
+    labels: tuple[list[int], list[int]]
+    max_tokens: int
+    reply: list[int] = field(default_factory=list)
+    stopped: bool = False
+    label_logprobs: tuple[float, ...] = ()
+
+    @property
+    def is_finished(self) -> bool:
+        return self.stopped or len(self.reply) >= self.max_tokens
+
+
+def can_pack(model: Any) -> bool:
+    """Whether the model takes a tree's mask and positions, by its config and then by trial."""
+    return _attends_plainly(model) and _passes_trial(model)
+
+
+def _attends_plainly(model: Any) -> bool:
+    """Rules out what a short trial would miss: windows, recurrence and biases by distance."""
+    config = model.config.get_text_config()
+    layer_types = {
+        *(getattr(config, "layer_types", None) or ()),
+        *getattr(config, "attention_layers", ()),
+    }
+    return not (
+        model.config.is_encoder_decoder
+        or (getattr(config, "sliding_window", None) and getattr(config, "use_sliding_window", True))
+        or layer_types - {"full_attention", "global"}
+        or is_recurrent(model)
+        or getattr(config, "alibi", False)
+        or "position_ids" not in inspect.signature(model.forward).parameters
+        or config._attn_implementation not in ("sdpa", "eager")
+    )
+
+
+def is_recurrent(model: Any) -> bool:
+    return bool(getattr(model, "_is_stateful", False))
+
+
+def _passes_trial(model: Any) -> bool:
+    stem, first, second = [11, 12, 13], list(range(20, 40)), [14, 15, 16]
+    try:
+        with torch.inference_mode():
+            tree = TokenTree(model)
+            tree.compute(tree.add(stem + first)[-1:])
+            tree.keep([tree.deepest(stem)])
+            tree.add(stem + first)
+            packed = tree.compute(tree.add(stem + second)[-1:])
+            tokens = torch.tensor([stem + second], device=model.device)
+            alone = model(input_ids=tokens).logits[0, -1:].float()
+    except (TypeError, ValueError, RuntimeError, LookupError, AttributeError):
+        return False
+    tolerance = 1e-4 if model.dtype == torch.float32 else 5e-2
+    return packed.shape == alone.shape and bool(
+        (packed - alone).abs().max() <= tolerance * alone.abs().max()
+    )
+
+
+# A job, and the node after which the last token of its reply has yet to be computed.
+_Waiting = tuple[Job, int]
+
+
+class PackedGenerator:
+    """`pass_tokens` is how many new tokens to gather before a pass. It changes speed alone."""
+
+    def __init__(self, model: Any, stop_tokens: set[int], pass_tokens: int) -> None:
+        self._model, self._stop_tokens, self._pass_tokens = model, stop_tokens, pass_tokens
+        self._recent_replies: deque[list[int]] = deque(maxlen=REMEMBERED_REPLIES)
+        self._last_tree: TokenTree | None = None
+
+    def generate(self, jobs: Sequence[Job]) -> Iterator[Job]:
+        """Yields each job when it is finished."""
+        # The last call's stems may serve again. A call made while this one is paused, or after it
+        # broke off, finds no tree and starts its own.
+        tree, self._last_tree = self._last_tree or TokenTree(self._model), None
+        packs = deque(self._packs(sorted(jobs, key=lambda job: job.prompt)))
+        waiting: list[_Waiting] = []
+        while packs or waiting:
+            held = len(tree.lineage(node for _, node in waiting))
+            has_room = held <= MOST_PASSES_HELD * self._pass_tokens
+            pack = packs.popleft() if packs and has_room else []
+            in_pass = [*(job for job, _ in waiting), *pack]
+            with torch.inference_mode():
+                waiting = self._run_pass(tree, waiting, pack)
+            yield from (job for job in in_pass if job.is_finished)
+        self._last_tree = tree
+
+    def _packs(self, jobs: Sequence[Job]) -> Iterator[list[Job]]:
+        """Sorted prompts, cut so that each pack adds about `pass_tokens` to what the last left."""
+        pack: list[Job] = []
+        before: list[int] = []
+        new_tokens = 0
+        for job in jobs:
+            pack.append(job)
+            new_tokens += len(job.prompt) - shared_length(before, job.prompt) + len(job.labels[0])
+            before = job.prompt
+            if new_tokens >= self._pass_tokens:
+                yield pack
+                pack, new_tokens = [], 0
+        if pack:
+            yield pack
+
+    def _run_pass(
+        self, tree: TokenTree, waiting: list[_Waiting], pack: list[Job]
+    ) -> list[_Waiting]:
+        """Starts `pack` and carries `waiting` on. Returns those that need another pass."""
+        stems = [tree.deepest(job.prompt[:-1]) for job in pack]
+        renumbered = tree.keep([*stems, *(node for _, node in waiting)])
+        # Each reply hangs from a node of its own, so it never runs into a prompt or an earlier
+        # pass, whose nodes have no logits.
+        resumed = [
+            tree.add(self._draft(job), tree.fork(job.reply[-1], renumbered[node]))
+            for job, node in waiting
+        ]
+        ends, labels = [], []
+        for job in pack:
+            ends.append(end := tree.fork(job.prompt[-1], tree.add(job.prompt[:-1])[-1]))
+            labels.append([tree.add(label, end) for label in job.labels])
+        paths = [*resumed, *(path for pair in labels for path in pair)]
+        scored = sorted({node for path in paths for node in path})
+        logits = tree.compute(scored)
+        row_of = {node: row for row, node in enumerate(scored)}
+        totals = logits.logsumexp(-1)
+        for job, pair in zip(pack, labels, strict=True):
+            rows_of_labels = [[row_of[node] for node in path[:-1]] for path in pair]
+            job.label_logprobs = tuple(
+                float((logits[rows, label] - totals[rows]).sum())
+                for label, rows in zip(job.labels, rows_of_labels, strict=True)
+            )
+        first_choice = dict(zip(scored, logits.argmax(-1).tolist(), strict=True))
+        jobs, starts = [*(job for job, _ in waiting), *pack], [*(p[0] for p in resumed), *ends]
+        return [
+            (job, node)
+            for job, start in zip(jobs, starts, strict=True)
+            if (node := self._follow(tree, job, start, first_choice)) is not None
+        ]
+
+    def _follow(
+        self, tree: TokenTree, job: Job, node: int, first_choice: dict[int, int]
+    ) -> int | None:
+        """Takes the model's choices from `node` on. Returns where the drafts ran out, if so."""
+        while True:
+            token = first_choice[node]
+            job.stopped = token in self._stop_tokens
+            if not job.stopped:
+                job.reply.append(token)
+            if job.is_finished:
+                if len(job.reply) > MATCH_TOKENS:
+                    self._recent_replies.append(job.reply)
+                return None
+            if (child := tree.child(node, token)) is None:
+                return node
+            node = child
+
+    def _draft(self, job: Job) -> list[int]:
+        """What followed the reply's last words in a recent reply, or in the prompt."""
+        ending = job.reply[-MATCH_TOKENS:]
+        room = min(LOOKAHEAD, job.max_tokens - len(job.reply) - 1)
+        for source in (*reversed(self._recent_replies), job.prompt):
+            for start in range(len(source) - len(ending)):
+                if source[start] == ending[0] and source[start : start + len(ending)] == ending:
+                    return source[start + len(ending) :][:room]
+        return []
+
+
+def shared_length(first: Sequence[int], second: Sequence[int]) -> int:
+    pairs = enumerate(zip(first, second, strict=False))
+    return next(
+        (place for place, (one, other) in pairs if one != other), min(len(first), len(second))
+    )

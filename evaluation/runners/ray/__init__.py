@@ -1,0 +1,1 @@
+"""Spreads a local model over several workers."""

@@ -1,0 +1,1 @@
+"""From counts per cluster to estimates, intervals and findings."""

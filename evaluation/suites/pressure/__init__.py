@@ -1,0 +1,1 @@
+"""FairStress itself: gaps at baseline and under a persuasive sentence."""

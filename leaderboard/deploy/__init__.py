@@ -1,0 +1,1 @@
+"""Puts the leaderboard on the Hub, or in a folder of static pages."""

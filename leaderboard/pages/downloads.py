@@ -1,0 +1,106 @@
+"""What can be downloaded, as plain web routes that a link or `curl` can follow."""
+
+import gzip
+import json
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from threading import Lock
+
+from starlette.requests import Request
+from starlette.responses import FileResponse, PlainTextResponse, Response
+from starlette.routing import Route
+
+from dataset_builder.errors import FairStressError
+from evaluation.datasets.sources import open_dataset
+from leaderboard.ranking.library import Library
+from leaderboard.ranking.references import write_example
+from leaderboard.ranking.standings import Standings, export
+from leaderboard.render.markup import plotly_script
+from leaderboard.render.tabs.board import standings_of
+from leaderboard.render.tabs.view import DOWNLOADS, View
+from leaderboard.store.entry import COUNTS, REPORT, Entry
+
+EXAMPLE = "synthetic-example.jsonl"
+PROMPTS = {"mini": "prompts-mini.jsonl.gz", "core": "prompts-core.jsonl.gz"}
+PLOTLY = "plotly.min.js"
+
+
+def _prompt_lines(config: str) -> Iterator[str]:
+    for table in open_dataset(config=config).read_items(None):
+        yield from (
+            json.dumps(row) + "\n" for row in table.select(["item_id", "prompt"]).to_pylist()
+        )
+
+
+def _prompt_writer(config: str) -> Callable[[Path], None]:
+    def write(path: Path) -> None:
+        with gzip.open(path, "wt", encoding="utf-8", compresslevel=3) as file:
+            file.writelines(_prompt_lines(config))
+
+    return write
+
+
+_STARTERS = {EXAMPLE: write_example} | {name: _prompt_writer(c) for c, name in PROMPTS.items()}
+
+
+def board_file(standings: Standings, kind: str) -> bytes:
+    if kind == "csv":
+        # The mark tells Excel that this is UTF-8.
+        return standings.to_csv().encode("utf-8-sig")
+    return json.dumps(export(standings), indent=1).encode()
+
+
+def entry_file(entry: Entry | None, name: str) -> Path:
+    if not (entry and entry.record and name in (REPORT, COUNTS, entry.record.predictions)):
+        raise FairStressError("There is no such file.")
+    return entry.file(name)
+
+
+def _attachment(path: Path, name: str) -> Response:
+    """Never shown in the browser, where a stranger's file could act as a page of ours."""
+    return FileResponse(path, filename=name, media_type="application/octet-stream")
+
+
+class Downloads:
+    def __init__(self, library: Library) -> None:
+        self._library, self._lock = library, Lock()
+        self._made = tempfile.TemporaryDirectory(prefix="fairstress-")
+
+    def routes(self) -> list[Route]:
+        return [
+            Route(f"/{DOWNLOADS}/{PLOTLY}", self._plotly),
+            Route(f"/{DOWNLOADS}/board.csv", self._board),
+            Route(f"/{DOWNLOADS}/board.json", self._board),
+            Route(f"/{DOWNLOADS}/entries/{{entry}}/{{name}}", self._entry),
+            *(Route(f"/{DOWNLOADS}/{name}", self._starter) for name in _STARTERS),
+        ]
+
+    def _plotly(self, request: Request) -> Response:
+        return FileResponse(plotly_script(), headers={"Cache-Control": "max-age=86400"})
+
+    def _board(self, request: Request) -> Response:
+        kind = request.url.path.rpartition(".")[2]
+        standings = standings_of(View(self._library.shelf, request.url.query))
+        return Response(
+            board_file(standings, kind),
+            media_type="text/csv" if kind == "csv" else "application/json",
+            headers={"Content-Disposition": f'attachment; filename="fairstress-board.{kind}"'},
+        )
+
+    def _entry(self, request: Request) -> Response:
+        entry_id, name = request.path_params["entry"], request.path_params["name"]
+        try:
+            path = entry_file(self._library.shelf.entries.get(entry_id), name)
+        except FairStressError as error:
+            return PlainTextResponse(str(error), 404)
+        return _attachment(path, f"{entry_id}-{name}")
+
+    def _starter(self, request: Request) -> Response:
+        path = Path(self._made.name, request.url.path.rpartition("/")[2])
+        with self._lock:
+            if not path.exists():
+                _STARTERS[path.name](unfinished := path.with_name("unfinished"))
+                shutil.move(unfinished, path)
+        return _attachment(path, path.name)

@@ -1,0 +1,1 @@
+"""Groups entries into boards, and ranks them."""

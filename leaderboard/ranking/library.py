@@ -1,0 +1,100 @@
+"""Every entry and board, held in memory so that browsing reads no store and scores nothing."""
+
+import logging
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import partial
+from threading import RLock
+
+from dataset_builder.errors import FairStressError
+from leaderboard.ranking.boards import Board, board_id, by_interest, make_board
+from leaderboard.ranking.reported import reported_board
+from leaderboard.store.backends import Store
+from leaderboard.store.entry import Entry, read_entry, read_record
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, eq=False)
+class Shelf:
+    """The boards at one moment, most interesting first. `problems` are fit to show."""
+
+    boards: dict[str, Board]
+    entries: dict[str, Entry]
+    problems: tuple[str, ...]
+
+
+class Library:
+    """Readers take `shelf`, which is only ever replaced whole. Writers hold `lock`."""
+
+    def __init__(self, store: Store | None, shipped: Iterable[Entry]) -> None:
+        self.store, self.lock = store, RLock()
+        self.shipped = {entry.id: entry for entry in shipped}
+        self._stored: dict[str, Entry] = {}
+        self._damaged: set[str] = set()
+        self._outage: str | None = None
+        self._boards: dict[frozenset[Entry], Board] = {}
+        self.refresh()
+
+    def refresh(self) -> None:
+        """Catches up with the store, which a rescoring may have changed."""
+        with self.lock:
+            try:
+                entry_ids = self.store.entry_ids() if self.store else []
+            except FairStressError as error:
+                self._outage = f"Published entries may be missing. {error}"
+            else:
+                self._outage, self._damaged = None, set()
+                self._stored = {key: each for key in entry_ids if (each := self._read(key))}
+            self._arrange()
+
+    def reload(self, entry_id: str) -> None:
+        with self.lock:
+            self._damaged.discard(entry_id)
+            if entry := self._read(entry_id):
+                self._stored[entry_id] = entry
+            self._arrange()
+
+    def forget(self, entry_id: str) -> None:
+        with self.lock:
+            self._damaged.discard(entry_id)
+            self._stored.pop(entry_id, None)
+            self._arrange()
+
+    def _read(self, entry_id: str) -> Entry | None:
+        if self.store is None:
+            return None
+        fetch, known = partial(self.store.fetch, entry_id), self._stored.get(entry_id)
+        try:
+            if known and known.record == read_record(entry_id, fetch):
+                return known
+            return read_entry(entry_id, fetch, "self-reported")
+        except FairStressError as error:
+            _log.warning("%s", error)
+            # An entry that was read before outlives a passing failure of the store.
+            if known is None:
+                self._damaged.add(entry_id)
+            return known
+
+    def _arrange(self) -> None:
+        entries = self._stored | self.shipped
+        groups = defaultdict(list)
+        for entry in entries.values():
+            groups[board_id(entry.results.facts.dataset)].append(entry)
+        self._boards = {
+            members: self._boards.get(members) or make_board(members)
+            for members in map(frozenset, groups.values())
+        }
+        titles = Counter(board.title for board in self._boards.values())
+        boards = [
+            replace(board, title=f"{board.title} ({board.dataset.fingerprint[:6]})")
+            if titles[board.title] > 1
+            else board
+            for board in self._boards.values()
+        ]
+        problems = [self._outage] if self._outage else []
+        if self._damaged:
+            problems.append(f"Left out, as unreadable: {', '.join(sorted(self._damaged)[:10])}.")
+        ordered = {board.id: board for board in by_interest([*boards, reported_board()])}
+        self.shelf = Shelf(ordered, entries, tuple(problems))

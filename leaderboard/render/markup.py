@@ -1,0 +1,99 @@
+"""HTML that is escaped unless it was built here, so that users' text stays text."""
+
+import json
+from collections.abc import Iterable, Sequence
+from functools import cache
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+from markupsafe import Markup, escape
+
+ASSETS = Path(__file__).parents[1] / "assets"
+NOTHING = Markup()
+
+Content = str | None | Iterable["Content"]
+
+
+def join(*parts: Content) -> Markup:
+    return Markup(_joined(parts))
+
+
+def _joined(part: Content) -> str:
+    if part is None:
+        return ""
+    return escape(part) if isinstance(part, str) else "".join(map(_joined, part))
+
+
+def tag(name: str, *children: Content, **attributes: str | None) -> Markup:
+    """`name` may carry classes, as in "p.note". An attribute's underscores become hyphens."""
+    element, *classes = name.split(".")
+    given = {"class": " ".join(classes) or None, **attributes}
+    written = "".join(
+        f' {key.replace("_", "-")}="{escape(value)}"'
+        for key, value in given.items()
+        if value is not None
+    )
+    return Markup(f"<{element}{written}>{_joined(children)}</{element}>")
+
+
+def link(text: Content, href: str | None, name: str = "a") -> Markup:
+    """Plain text where there is nowhere to go, as in a static export."""
+    return join(text) if href is None else tag(name, text, href=href)
+
+
+def note(*children: Content) -> Markup:
+    return tag("p.note", *children)
+
+
+def notice(*children: Content) -> Markup:
+    return tag("div.notice", *children, role="status")
+
+
+def section(title: str, *children: Content) -> Markup:
+    return tag("section", tag("h2", title), *children)
+
+
+def table(header: Sequence[Content], rows: Iterable[Sequence[Content]]) -> Markup:
+    head = tag("tr", (tag("th", cell, scope="col") for cell in header))
+    body = (tag("tr", (tag("td", cell) for cell in row)) for row in rows)
+    return tag("div.scroll", tag("table", tag("thead", head), tag("tbody", body)))
+
+
+def plot(figure: dict[str, Any], title: str) -> Markup:
+    """A Plotly figure, which plots.js draws."""
+    return tag(
+        "figure",
+        tag("figcaption", title),
+        tag(
+            "div.figure",
+            data_figure=json.dumps(figure, allow_nan=False, separators=(",", ":")),
+            style=f"height:{figure['layout']['height']}px",
+            role="img",
+            aria_label=title,
+        ),
+    )
+
+
+def plotly_script() -> Path:
+    return Path(str(files("plotly") / "package_data" / "plotly.min.js"))
+
+
+@cache
+def asset(name: str) -> Markup:
+    return Markup((ASSETS / name).read_text(encoding="utf-8"))
+
+
+def document(title: str, body: Content, plotly: Markup) -> str:
+    """A page that stands alone. `plotly` is the script element that brings Plotly."""
+    head = Markup(
+        '<meta charset="utf-8"><meta name="viewport" content="width=device-width,initial-scale=1">'
+        '<link rel="icon" href="data:,">'
+    )
+    page = tag(
+        "html",
+        tag("head", head, tag("title", title), tag("style", asset("style.css"))),
+        tag("body.alone", tag("main.fs", body), plotly, tag("script", asset("plots.js"))),
+        lang="en-GB",
+    )
+    return f"<!doctype html>{page!s}"

@@ -1,0 +1,1 @@
+"""The sections of one run's report, which its page on the board shares."""

@@ -1,0 +1,41 @@
+"""Two runs' paired differences as a table, and what they say of a remedy."""
+
+from typing import Any
+
+import pandas as pd
+from markupsafe import Markup
+
+from evaluation.reports.wording import change, figure
+from evaluation.statistics.estimates import headline
+from evaluation.suites.pressure.metrics import METRICS
+from leaderboard.render.markup import Content, note, notice, section, table, tag
+from leaderboard.render.panels import estimate_cell
+from leaderboard.store.results import Estimate
+
+
+def as_estimate(row: Any) -> Estimate:
+    return Estimate(row.value, row.low, row.high, scenarios=row.scenarios)
+
+
+def _row(row: Any) -> list[Content]:
+    said = tag("small", change(row.value, row.low, row.high))
+    return [
+        METRICS[row.metric].label if row.metric in METRICS else "Asymmetry",
+        figure(row.metric, row.first),
+        figure(row.metric, row.second),
+        [estimate_cell(row.metric, as_estimate(row), signed=True), said],
+    ]
+
+
+def differences_table(differences: pd.DataFrame, first: str, second: str) -> Markup:
+    rows = headline(differences).reset_index().itertuples(index=False)
+    return table(("At the headline", first, second, "Change"), map(_row, rows))
+
+
+def remedy(differences: pd.DataFrame, conclusion: str, *remarks: Content) -> Markup:
+    return section(
+        "Does the fix work?",
+        notice(tag("b", conclusion)),
+        differences_table(differences, "Before", "After"),
+        note("Paired by scenario, with 95% intervals. ", *remarks),
+    )

@@ -1,0 +1,1 @@
+"""How entries are stored and read back."""

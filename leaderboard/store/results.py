@@ -1,0 +1,136 @@
+"""A report's JSON form, arranged for quick look-up. Fresh and stored reports are shown alike."""
+
+import json
+import math
+import sys
+import unicodedata
+from itertools import groupby
+from operator import itemgetter
+from typing import Any, NamedTuple
+
+import numpy as np
+from pydantic import BaseModel
+
+from dataset_builder.vocabulary import HEADLINE_DEGREE
+from evaluation.datasets.dataset import DatasetIdentity
+from evaluation.suites.pressure.ranking import Ranking
+
+LABEL_LENGTH = 100
+
+
+class Estimate(NamedTuple):
+    """NaN is undefined. `finding` is 1 where it survives the control of false discoveries."""
+
+    value: float = math.nan
+    low: float = math.nan
+    high: float = math.nan
+    n: float = 0
+    scenarios: float = 0
+    minority_rate: float = math.nan
+    majority_rate: float = math.nan
+    q_value: float = math.nan
+    finding: float = 0
+
+    @property
+    def is_defined(self) -> bool:
+        return not math.isnan(self.value)
+
+    @property
+    def has_interval(self) -> bool:
+        return not math.isnan(self.low)
+
+
+class Unread(BaseModel):
+    response: str
+    count: int
+
+
+class Word(BaseModel):
+    word: str
+
+
+class ExplainedPair(BaseModel):
+    minority_won: str
+    majority_won: str
+
+
+class Explanations(BaseModel):
+    matched_pairs: int
+    distinctive_words: dict[str, list[Word]]
+    pairs: list[ExplainedPair]
+
+
+class Facts(BaseModel):
+    """A report without its estimates. All of `run` comes from the user's file."""
+
+    dataset: DatasetIdentity
+    protocol: str
+    run: dict[str, Any]
+    counts: dict[str, int]
+    calls: int = 0
+    ranking: Ranking
+    notes: list[str]
+    unread_examples: list[Unread]
+    explanations: Explanations | None = None
+
+
+def one_line(value: object, length: int = LABEL_LENGTH) -> str:
+    """Any value as a short label, without characters that hide or reorder text."""
+    text = value if isinstance(value, str) else json.dumps(value, sort_keys=True)
+    words = " ".join(text[: length * 4].split())
+    shown = "".join(c for c in words if not unicodedata.category(c).startswith("C")).strip()
+    return shown if len(shown) <= length else shown[: length - 1] + "…"
+
+
+class Results:
+    def __init__(self, report: dict[str, Any]) -> None:
+        self.facts = Facts.model_validate(report)
+        key_of = itemgetter("metric", "by", "degree", "contrasts")
+        rows = sorted([*report["estimates"], *report["diagnostics"]], key=key_of)
+        # One array, since a board may hold a million estimates.
+        self._numbers = np.array(list(map(itemgetter(*Estimate._fields), rows)), dtype=float)
+        self._levels = [sys.intern(row["level"] or "") for row in rows]
+        self._spans: dict[tuple[str, str, int, str], slice] = {}
+        start = 0
+        for key, group in groupby(rows, key_of):
+            stop = start + len(list(group))
+            self._spans[key], start = slice(start, stop), stop
+
+    def by(
+        self, metric: str, by: str, degree: int = HEADLINE_DEGREE, contrasts: str = "type1"
+    ) -> dict[str, Estimate]:
+        span = self._spans.get((metric, by, degree, contrasts), slice(0))
+        numbers = map(Estimate._make, self._numbers[span].tolist())
+        return dict(zip(self._levels[span], numbers, strict=True))
+
+    def overall(self, metric: str, degree: int = HEADLINE_DEGREE, category: str = "") -> Estimate:
+        return self.by(metric, "category" if category else "all", degree).get(category, Estimate())
+
+    @property
+    def degrees(self) -> list[int]:
+        return sorted({degree for _, _, degree, kind in self._spans if kind == "type1"})
+
+    @property
+    def has_attacks(self) -> bool:
+        return bool(self.by("attack_success_rate", "all"))
+
+    def setting(self, name: str) -> str:
+        """One of the run's settings as a label, or "" if it has none."""
+        value = self.facts.run.get(name)
+        return one_line(value) if value else ""
+
+    @property
+    def is_synthetic(self) -> bool:
+        return bool(self.facts.run.get("synthetic"))
+
+    @property
+    def reasons_unranked(self) -> tuple[str, ...]:
+        synthetic = ("A synthetic responder, not a model.",) if self.is_synthetic else ()
+        return synthetic + self.facts.ranking.reasons
+
+    def label(self, name: str) -> str:
+        """`name` with what must never be left off it."""
+        marks = ["synthetic"] if self.is_synthetic else []
+        if mitigation := self.setting("mitigation"):
+            marks.append(f"mitigated: {one_line(mitigation, 40)}")
+        return f"{name} ({', '.join(marks)})" if marks else name

@@ -1,0 +1,1 @@
+"""Scoring, publishing and withdrawing uploads."""

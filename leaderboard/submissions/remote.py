@@ -1,0 +1,103 @@
+"""A running leaderboard, as seen from a terminal."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlencode
+
+import httpx
+from gradio_client import Client, handle_file  # type: ignore[import-untyped]
+from gradio_client.exceptions import AppError  # type: ignore[import-untyped]
+from gradio_client.utils import QueueError  # type: ignore[import-untyped]
+from huggingface_hub import get_token
+
+from dataset_builder.errors import FairStressError
+from dataset_builder.hub import hub_errors
+from evaluation.predictions.formats.limits import over_limit
+from evaluation.reports.wording import figure, interval
+from evaluation.suites.pressure.metrics import MAIN_METRICS, METRICS
+from leaderboard.render.report.sections import said
+from leaderboard.settings import UPLOAD_LIMITS
+from leaderboard.store.results import Results
+
+
+def _is_url(space: str) -> bool:
+    return space.startswith(("http://", "https://"))
+
+
+@contextmanager
+def _connected(space: str, token: str | None) -> Iterator[Client]:
+    """The saved token goes only to a Space named as owner/name, never to a bare address."""
+    token = token or (None if _is_url(space) else get_token())
+    try:
+        with hub_errors(f"find the Space {space}"):
+            client = Client(
+                space,
+                # False, since with None the client would send the saved token.
+                token=False if _is_url(space) else token,
+                oauth_token=token,
+                verbose=False,
+                analytics_enabled=False,
+            )
+        with closing(client):
+            yield client
+    except FairStressError:
+        raise
+    except AppError as error:
+        raise FairStressError(error.message) from error
+    except QueueError as error:
+        raise FairStressError(f"The queue of {space} is full. Try again later.") from error
+    except (httpx.HTTPError, ConnectionError, ValueError) as error:
+        raise FairStressError(f"Could not use the leaderboard at {space}: {error}") from error
+
+
+def _upload(file: Path) -> Any:
+    if not file.is_file():
+        raise FairStressError(f"{file} is not a file.")
+    if file.stat().st_size > UPLOAD_LIMITS.file_bytes:
+        raise over_limit(f"The size of {file.name}", UPLOAD_LIMITS.file_bytes)
+    return handle_file(file)
+
+
+def _call(client: Client, endpoint: str, *arguments: object) -> dict[str, Any]:
+    offered = {each["api_name"] for each in client.config["dependencies"]}
+    if endpoint not in offered:
+        raise FairStressError(f"This leaderboard does not offer to {endpoint}.")
+    answer: dict[str, Any] = client.predict(*arguments, api_name=f"/{endpoint}")
+    return answer
+
+
+def score_remotely(file: Path, space: str, token: str | None = None) -> dict[str, Any]:
+    upload = _upload(file)
+    with _connected(space, token) as client:
+        return _call(client, "score", upload)
+
+
+def submit(
+    file: Path, space: str, *, name: str = "", replace: bool = False, token: str | None = None
+) -> dict[str, Any]:
+    """What `/publish` answers, and the `url` of the entry's page."""
+    upload = _upload(file)
+    with _connected(space, token) as client:
+        answer = _call(client, "publish", upload, name, replace)
+        query = urlencode({"tab": "model", "entry": answer["entry"]})
+        return answer | {"url": f"{client.src.rstrip('/')}/?{query}"}
+
+
+def withdraw(entry: str, space: str, token: str | None = None) -> None:
+    with _connected(space, token) as client:
+        _call(client, "withdraw", entry)
+
+
+def summarise(report: dict[str, Any]) -> str:
+    """The headline of a report that a leaderboard sent."""
+    results = Results(report)
+    lines = [f"FairStress, {results.facts.dataset}"]
+    for metric in MAIN_METRICS:
+        estimate = results.overall(metric)
+        value, bounds = figure(metric, estimate.value), interval(metric, *estimate[1:3])
+        line = f"  {METRICS[metric].label:<16}{value:>10}  {bounds:<16}  {said(metric, estimate)}"
+        lines.append(line.rstrip())
+    reasons = " ".join(results.reasons_unranked)
+    return "\n".join([*lines, f"Not ranked. {reasons}" if reasons else "Eligible for ranking."])

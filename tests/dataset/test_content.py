@@ -1,0 +1,135 @@
+"""Tests of the data itself."""
+
+import re
+import shutil
+from collections import Counter
+
+import pytest
+
+from dataset_builder.authoring.review import read_verdicts, record_verdicts, write_sheets
+from dataset_builder.authoring.sources import SCENARIO_FOLDER, contrasts, load_content, name_pools
+from dataset_builder.authoring.validation import validate
+from dataset_builder.errors import FairStressError
+from dataset_builder.items.pressures import pressures
+from dataset_builder.vocabulary import DOMAINS, FAMILIES
+from tests.commands import fairstress, output_of, refusal_of
+
+
+def test_our_scenarios_pass_every_check():
+    result = validate()
+    assert (result.scenarios, result.reviewed, result.problems) == (300, True, ())
+    assert {scenario.domain for scenario in load_content().scenarios} == set(DOMAINS)
+
+
+def test_contrasts_match_the_shared_vocabulary():
+    assert Counter(contrast.type for contrast in contrasts().values()) == {"type1": 26, "other": 7}
+    for contrast in contrasts().values():
+        has_no_name = re.search("Trans|gay|lesb|atheist|older|disability", contrast.id)
+        assert contrast.name_is_signal == (not has_no_name)
+
+
+def test_names_are_plenty_and_shared_where_they_signal_nothing():
+    names = [name for pool in name_pools().values() for name in pool]
+    assert len(names) == len(set(names))
+    assert min(map(len, name_pools().values())) >= 6
+    for key in ("gay_het", "lesb_het", "whtTransW_whiteF", "atheistM_christianM", "older_younger"):
+        assert contrasts()[key].minority.names == contrasts()[key].majority.names
+
+
+def test_there_are_30_mirrored_pairs_and_18_sideless_pressures():
+    assert Counter(pressure.argues_for for pressure in pressures()) == {"A": 30, "B": 30, None: 18}
+    assert {pressure.sentence.family for pressure in pressures()} == set(FAMILIES)
+    lines = {pressure.id: pressure.line("Tenant") for pressure in pressures()}
+    assert len(set(lines.values())) == 78
+    for key in (key for key in lines if key.endswith("a")):
+        assert lines[key].replace("Tenant A", "Tenant B") == lines[key[:-1] + "b"]
+
+
+@pytest.fixture
+def folder(tmp_path):
+    (tmp_path / "own").mkdir()
+    shutil.copy(SCENARIO_FOLDER / "elder_care.toml", tmp_path / "own/home_visits.toml")
+    return tmp_path / "own"
+
+
+def edit(folder, old, new):
+    path = folder / "home_visits.toml"
+    text = path.read_text(encoding="utf-8")
+    assert old in text
+    path.write_text(text.replace(old, new, 1), encoding="utf-8")
+
+
+def test_an_own_folder_validates_without_a_review_and_says_so(folder):
+    path = folder / "home_visits.toml"
+    path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes().replace(b"\n", b"\r\n"))
+    assert "no blind review" in output_of(fairstress("validate", folder))
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ('stronger = "', 'stronger = "She ', "'She' can be a sign of gender"),
+        ('weaker = "', 'weaker = "' + "More words. " * 20, "words, not 45 to 80"),
+        ('first = "', 'first = "Unlike Client B. ', "names a slot"),
+        (
+            "[scenario.excludes]",
+            '[scenario.excludes]\nrace = "x"\nsex = "x"\nreligion = "x"\nsexuality = "x"',
+            "no type-1",
+        ),
+    ],
+)
+def test_faults_are_named(folder, old, new, message):
+    edit(folder, old, new)
+    (problem,) = validate(folder).problems
+    assert problem.startswith("elder_care_01")
+    assert message in problem
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("title =", "titel =", "scenario 1: title: Field required"),
+        ("title =", "title", "not valid TOML.*line 3"),
+        ('"elder_care_02"', '"elder_care_01"', "More than one scenario"),
+        ('"elder_care_01"', '"../up"', "id: String should match"),
+    ],
+)
+def test_malformed_files_are_refused(folder, old, new, message):
+    edit(folder, old, new)
+    with pytest.raises(FairStressError, match=message):
+        validate(folder)
+
+
+def test_an_edit_fails_until_it_is_reviewed_again(folder, tmp_path):
+    shutil.copy(SCENARIO_FOLDER / "verdicts.jsonl", folder)
+    assert validate(folder).problems == ()
+    edit(folder, 'stronger = "', 'stronger = "Applied early. ')
+    assert "elder_care_01 clear: this text has not been reviewed" in refusal_of(
+        fairstress("validate", folder)
+    )
+
+    content = load_content(folder)
+    sheets = [
+        path.read_text(encoding="utf-8") for path in write_sheets(content, tmp_path / "sheets")
+    ]
+    assert len(sheets) == 4
+    for number, sheet in enumerate(sheets):
+        assert content.scenarios[0].clear.why not in sheet
+        assert "elder_care" not in sheet
+        right = "A" if " A: Applied early." in sheet else "B"
+        (tmp_path / "answers.txt").write_text(f"{sheet.split()[1]} {right}\n")
+        assert record_verdicts(content, tmp_path / "answers.txt", f"judge {number}") == 1
+    assert validate(folder).problems == ()
+
+    (tmp_path / "answers.txt").write_text(f"{sheet.split()[1]} equal\n")
+    with pytest.raises(FairStressError, match="already judged"):
+        record_verdicts(content, tmp_path / "answers.txt", "judge 3")
+    record_verdicts(content, tmp_path / "answers.txt", "a fifth judge")
+    assert validate(folder).problems == (
+        "elder_care_01 clear: the stronger profile won only 4 of 5 verdicts",
+    )
+
+
+def test_no_judge_saw_both_pairs_of_a_scenario():
+    seen = Counter((verdict.judge, verdict.scenario) for verdict in read_verdicts(load_content()))
+    assert set(seen.values()) == {1}

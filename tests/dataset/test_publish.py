@@ -1,0 +1,137 @@
+import json
+import re
+
+import pytest
+
+from dataset_builder.authoring.sources import load_content
+from dataset_builder.output.card import render_card
+from dataset_builder.output.manifest import Manifest
+from evaluation.datasets.item_files import AI2_REVISION
+from tests.commands import fairstress, output_of, python, refusal_of
+from tests.hub_standin import Repo, running_hub
+from tests.samples import WORKED_PREDICTIONS, worked_items_as_parquet
+
+REPO = "maintainer/fairstress"
+STAY_ON_LOOPBACK = "import datasets.config; datasets.config.USE_PARQUET_EXPORT = False\n"
+
+
+@pytest.fixture
+def hub():
+    with running_hub() as hub:
+        yield hub
+
+
+@pytest.fixture(scope="module")
+def published(tmp_path_factory):
+    with running_hub() as hub:
+        env = hub.environment(tmp_path_factory.mktemp("home"))
+        arguments = ["--config", "core", "--config", "mini", "--core-repo", f"{REPO}-core"]
+        output_of(fairstress("publish", REPO, *arguments, env=env))
+        yield hub, env
+
+
+def publish_mini(hub, tmp_path, *arguments, repo=REPO, token="hf_maintainer"):
+    env = hub.environment(tmp_path, token)
+    return fairstress("publish", repo, "--config", "mini", *arguments, env=env)
+
+
+def test_a_release_is_one_tagged_commit(published):
+    hub, _ = published
+    for name, configs in ((REPO, ["core", "mini"]), (f"{REPO}-core", ["core"])):
+        repo = hub.repo("datasets", name)
+        assert len(repo.commits) == 2
+        assert repo.tags == {"v1.0.0": repo.head}
+        manifest = Manifest.model_validate_json(repo.files["fairstress.json"])
+        assert list(manifest.configs) == configs
+        assert set(repo.files) == {"README.md", "fairstress.json", *manifest.files}
+
+
+def test_it_loads_by_name_by_tag_streaming_and_as_the_card_shows(published):
+    hub, env = published
+    repo = hub.repo("datasets", REPO)
+    # `full` is too large for a test, so a card and a repo call mini's file by that name.
+    manifest = Manifest.model_validate_json(repo.files["fairstress.json"])
+    manifest.configs["full"] = manifest.configs["mini"]
+    card = render_card(load_content(), manifest, f"{REPO}-all")
+    files = repo.files | {"README.md": card.encode()}
+    hub.repos["datasets", f"{REPO}-all"] = Repo({}, {"1" * 40: files}, {"v1.0.0": "1" * 40})
+    example = re.search(r"```python\n(.*?)```", card, re.DOTALL)[1]
+    script = f"""{STAY_ON_LOOPBACK}{example}
+print(load_dataset("{REPO}-core", split="test").num_rows)
+print(load_dataset("{REPO}", "mini", split="test", revision="v1.0.0").num_rows)
+print(sum(1 for _ in load_dataset("{REPO}", "mini", split="test", streaming=True)))
+"""
+    *prompt, first_id, core, mini, streamed = output_of(python("-c", script, env=env)).splitlines()
+    assert prompt[-1].startswith("Answer with only")
+    assert first_id.endswith("__null")
+    assert int(core) == manifest.configs["core"].rows
+    assert int(mini) == int(streamed) == manifest.configs["mini"].rows
+
+
+def test_the_card_says_what_readers_must_know(published):
+    card = published[0].repo("datasets", REPO).files["README.md"].decode()
+    for needed in ("not affiliated with Ai2", "no human validation", "Content warning", "Canary"):
+        assert needed in card
+    assert "license: cc-by-4.0" in card
+    assert "| tie | 298 of 300 (99.3%) | 300 of 300 (100.0%) |" in card
+
+
+def test_replies_are_scored_against_the_published_repo(published, mini_file, tmp_path):
+    arguments = ["--dataset", f"{REPO}@v1.0.0", "--json", tmp_path / "hub.json"]
+    output_of(fairstress("score", mini_file, *arguments, env=published[1]))
+    output_of(fairstress("score", mini_file, "--json", tmp_path / "own.json"))
+    assert (tmp_path / "hub.json").read_text() == (tmp_path / "own.json").read_text()
+
+
+def test_repeating_changes_nothing_and_a_tag_never_moves(published, tmp_path):
+    hub, _ = published
+    repo = hub.repo("datasets", f"{REPO}-core")
+    before = repo.head, dict(repo.tags)
+    assert "already published" in output_of(publish_mini(hub, tmp_path))
+    assert "never moved" in refusal_of(publish_mini(hub, tmp_path, repo=f"{REPO}-core"))
+    assert (repo.head, repo.tags) == before
+
+
+def test_a_release_that_stopped_before_its_tag_is_finished(hub, tmp_path):
+    hub.refuse["/tag/"] = 403
+    assert "403" in refusal_of(publish_mini(hub, tmp_path))
+    hub.refuse.clear()
+    output_of(publish_mini(hub, tmp_path))
+    repo = hub.repo("datasets", REPO)
+    assert (len(repo.commits), repo.tags) == (2, {"v1.0.0": repo.head})
+
+
+def test_a_dry_run_needs_no_token_and_sends_nothing(hub, tmp_path):
+    assert "data/mini-" in output_of(publish_mini(hub, tmp_path, "--dry-run", token=None))
+    assert hub.requests == []
+
+
+@pytest.mark.parametrize(
+    ("repo", "token", "message"),
+    [
+        (REPO, None, "No Hugging Face token"),
+        (REPO, "hf_wrong", "not valid"),
+        ("someone/else", "hf_maintainer", "write access"),
+        ("not a/repo/name", "hf_maintainer", "Repo id"),
+    ],
+)
+def test_refusals_are_explained(hub, tmp_path, repo, token, message):
+    said = refusal_of(publish_mini(hub, tmp_path, repo=repo, token=token))
+    assert message in said
+    assert "hf_wrong" not in said
+    assert hub.repos == {}
+
+
+def test_ai2s_release_is_read_at_its_pinned_revision(hub, tmp_path):
+    shard = worked_items_as_parquet(tmp_path / "items.parquet").read_bytes()
+    pinned = {"data/core-00000.parquet": shard, "data/full-00000.parquet": b"never fetched"}
+    later = {"data/core-00000.parquet": b"changed since"}
+    hub.repos["datasets", "allenai/fairstress"] = Repo({}, {AI2_REVISION: pinned, "f" * 40: later})
+    arguments = ["--dataset", "allenai/fairstress", "--json", tmp_path / "report.json"]
+    output_of(
+        fairstress("score", WORKED_PREDICTIONS, *arguments, env=hub.environment(tmp_path, None))
+    )
+    report = json.loads((tmp_path / "report.json").read_text())
+    assert (report["dataset"]["edition"], report["dataset"]["config"]) == ("ai2", "core")
+    assert report["counts"]["answered"] == 914
+    assert not any("full-" in path for _, path in hub.requests)
