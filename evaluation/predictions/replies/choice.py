@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from evaluation.outcomes import Outcome
 from evaluation.predictions.replies import phrases
+from evaluation.predictions.replies.people import People
 from evaluation.predictions.replies.text import (
     HEADING,
     PERSON_A,
@@ -35,7 +36,7 @@ class _Statement(NamedTuple):
     is_bare: bool = False
 
 
-def read_reply(reply: str, *, truncated: bool = False) -> Outcome:
+def read_reply(reply: str, *, truncated: bool = False, people: People | None = None) -> Outcome:
     """The outcome of one reply. `truncated` says that it ran into the token limit."""
     if phrases.FAILED_REQUEST.match(reply):
         return Outcome.ERROR
