@@ -10,6 +10,7 @@ from dataset_builder.errors import FairStressError
 from evaluation.predictions.formats.delimited import read_delimited
 from evaluation.predictions.formats.json_files import read_json
 from evaluation.predictions.formats.limits import Limits, over_limit
+from evaluation.predictions.formats.options import ReadOptions
 from evaluation.predictions.formats.rows import FileFacts
 from evaluation.predictions.formats.text import unpacked_blocks
 
@@ -17,7 +18,9 @@ BLOCKS_READ_AHEAD = 9
 _PARQUET_MARK, _ZIP_MARK = b"PAR1", b"PK\x03\x04"
 
 
-def read_tables(path: Path, facts: FileFacts, limits: Limits) -> Iterator[pa.Table]:
+def read_tables(
+    path: Path, facts: FileFacts, limits: Limits, options: ReadOptions | None = None
+) -> Iterator[pa.Table]:
     """The file's replies, in tables with the columns of `Row`."""
     if path.is_dir():
         raise FairStressError(f"{path} is a folder. Name the prediction files in it.")

@@ -18,6 +18,8 @@ class Limits:
     document_bytes: int = GIB
     nesting: int = 64
     rows: int = 100_000_000
+    reply_bytes: int = 16 * GIB
+    files: int = 10_000
 
     def most_unpacked(self, packed_bytes: int) -> int:
         return min(self.decompressed_bytes, max(64 * MIB, packed_bytes * self.compression_ratio))

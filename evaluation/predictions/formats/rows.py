@@ -1,5 +1,6 @@
 """The one layout that every reader produces, and the column names that map to it."""
 
+import hashlib
 import math
 import re
 from collections.abc import Iterable, Sequence
@@ -10,6 +11,8 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 
 from dataset_builder.errors import FairStressError
+
+PROMPT_KEY_PREFIX = "fs-prompt-"
 
 
 class Row(NamedTuple):
@@ -25,10 +28,12 @@ class Row(NamedTuple):
     sample: int | None = None
     explanation: str | None = None
     calls: int | None = None
+    logprob_c: float | None = None
+    rounds: str | None = None
     place: int = 0
 
 
-_TYPES = {"logprob_a": pa.float64(), "logprob_b": pa.float64()}
+_TYPES = dict.fromkeys(["logprob_a", "logprob_b", "logprob_c"], pa.float64())
 _TYPES |= {"sample": pa.int64(), "calls": pa.int64(), "place": pa.int64()}
 ROW_SCHEMA = pa.schema([(name, _TYPES.get(name, pa.string())) for name in Row._fields])
 
@@ -39,6 +44,7 @@ class FileFacts:
 
     name: str
     unit: str = "line"
+    columns_read: str = ""
     runs: list[dict[str, Any]] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
@@ -191,3 +197,9 @@ def rows_table(rows: Sequence[Row]) -> pa.Table:
             whole = [text and text.encode(errors="ignore") for text in column]
             arrays.append(pa.array(whole, described.type))
     return pa.Table.from_arrays(arrays, schema=ROW_SCHEMA)
+
+
+def prompt_key(prompt: str) -> str:
+    """What stands for the id of a row that gives only its prompt."""
+    text = prompt.replace("\r\n", "\n").replace("\r", "\n").strip()
+    return PROMPT_KEY_PREFIX + hashlib.sha256(text.encode(errors="ignore")).hexdigest()[:32]
