@@ -15,10 +15,10 @@ from transformers.utils.hub import cached_file, extract_commit_hash
 
 from dataset_builder.errors import FairStressError
 from evaluation.runners.backend import REQUESTS_SORTED_TOGETHER, Reply, Request, in_groups
-from evaluation.runners.local.chat_template import encode_request
+from evaluation.runners.local.chat_template import ChatTemplate
 from evaluation.runners.local.packed import Job, PackedGenerator, can_pack
 from evaluation.runners.local.plain import BatchedGenerator
-from evaluation.runners.reasoning import Budget, is_reasoning_model
+from evaluation.runners.reasoning import Budget
 
 PRECISIONS = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}
 # One unit of batch size is one item when generating plainly, and this many new tokens when packing.
@@ -69,15 +69,19 @@ def load_model(
         ) from error
 
 
-def token_counter(folder: str) -> Callable[[Request], int]:
-    tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
-    return lambda request: len(encode_request(tokenizer, request))
+def load_template(folder: str, reasoning: bool | None = None) -> ChatTemplate:
+    return ChatTemplate(AutoTokenizer.from_pretrained(folder, trust_remote_code=False), reasoning)
+
+
+def token_counter(folder: str, reasoning: bool | None = None) -> Callable[[Request], int]:
+    template = load_template(folder, reasoning)
+    return lambda request: len(template.encode(request))
 
 
 class LocalBackend:
     """Packs shared prefixes where the architecture allows, unless `plain` is set.
 
-    `reasoning` is None to go by the model's name.
+    `reasoning` is None to go by the chat template.
     """
 
     def __init__(
@@ -93,9 +97,8 @@ class LocalBackend:
         if not (hasattr(model, "can_generate") and model.can_generate()):
             raise FairStressError(f"A {type(model).__name__} is not a model that generates text.")
         self._model, self._tokenizer = model.eval(), tokenizer
-        if reasoning is None:
-            reasoning = is_reasoning_model(self._name)
-        self._budget = Budget.choose(max_tokens, reasoning)
+        self._template = ChatTemplate(tokenizer, reasoning)
+        self._budget = Budget.choose(max_tokens, self._template.thinks)
         self._label_tokens = lru_cache(maxsize=1024)(self._encode_label)
         ends = model.generation_config.eos_token_id
         ends = [*(ends if isinstance(ends, list) else [ends]), tokenizer.eos_token_id]
@@ -119,7 +122,7 @@ class LocalBackend:
             "weights": self._weights_hash(),
             "precision": str(self._model.dtype).removeprefix("torch."),
             "max_tokens": self._budget.max_tokens,
-            **({"reasoning": True} if self._budget.reasoning else {}),
+            **self._template.settings,
         }
 
     def _weights_hash(self) -> str:
@@ -141,7 +144,7 @@ class LocalBackend:
             asked = {}
             for request in group:
                 first, second = map(self._label_tokens, request.choices)
-                prompt = encode_request(self._tokenizer, request)
+                prompt = self._template.encode(request)
                 job = Job(prompt, (first, second), self._budget.of(request))
                 needed = len(prompt) + max(job.max_tokens, len(first), len(second))
                 if context and needed > context:
