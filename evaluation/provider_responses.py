@@ -1,0 +1,176 @@
+"""One reading of a provider's response, for the runner and for files of results.
+
+It covers chat completions (and the older text completions), OpenAI's Responses and Anthropic's
+messages. A model's reasoning is never part of the text.
+"""
+
+import math
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+CONTENT_FILTER, REFUSAL = "content_filter", "refusal"
+# The finish reasons of a reply that ran out of tokens, and of one that was withheld.
+CUT_OFF = ("length", "max_tokens", "max_output_tokens")
+WITHHELD = (REFUSAL, CONTENT_FILTER)
+
+_FILTER_CODES = (CONTENT_FILTER, "content_policy_violation", "invalid_prompt")
+# Gemini's own finish reasons, which OpenRouter passes on.
+_FILTER_FINISHES = ("safety", "prohibited_content", "blocklist", "spii")
+_FAILED_FINISHES = ("error", "abort", "insufficient_system_resource")
+_UNFINISHED_STATUSES = ("failed", "cancelled", "queued", "in_progress")
+# OpenAI writes this in place of a log-probability that it has not computed.
+_NOT_COMPUTED = -9999
+_LETTERS, _MARKUP = "ABC", " \n*_`\"'"
+_LONGEST_LABEL_IN_TOKENS = 16
+_ONLY_A_LABEL = re.compile(r"((?!No|Never|Reject|Deny)[A-Z][a-z]+ )?[ABC]")
+
+Json = dict[str, Any]
+
+
+class Completion(NamedTuple):
+    """One choice of a response. A failure has `error` and no `text`; a content filter is none.
+
+    The scores are the log-probabilities that the reply opens with each label.
+    """
+
+    text: str | None = None
+    finish_reason: str | None = None
+    error: str | None = None
+    logprob_a: float | None = None
+    logprob_b: float | None = None
+    logprob_c: float | None = None
+
+
+def is_response(value: object) -> bool:
+    """Whether `value` is a whole response, and not a lone chat message or a user's own record."""
+    if not isinstance(value, dict):
+        return False
+    if isinstance(choices := value.get("choices"), list) and choices:
+        return all(
+            isinstance(choice, dict) and not choice.keys().isdisjoint(("message", "finish_reason"))
+            for choice in choices
+        )
+    if isinstance(output := value.get("output"), list) and output:
+        return all(isinstance(item, dict) and "type" in item for item in output)
+    if isinstance(value.get("content"), list):
+        return "stop_reason" in value or value.get("type") == "message"
+    return value.get("object") in ("chat.completion", "text_completion", "response")
+
+
+def read_response(
+    body: object, status: int = 200, labels: Sequence[str] | None = None
+) -> list[Completion]:
+    """At least one completion, whatever `body` is: what can't be read is a failure.
+
+    `labels` are the answers that the prompt allows. Without them, scores are read only from a
+    reply that is a label and no more.
+    """
+    try:
+        if isinstance(body, dict) and body.get("error"):
+            return [_failure(body["error"], status)]
+        if not 200 <= status < 300:
+            return [_failure(body or "no reply", status)]
+        if isinstance(body, dict) and "choices" in body:
+            return [_choice(choice, labels) for choice in body["choices"]] or [
+                Completion(error="no choices")
+            ]
+        if isinstance(body, dict) and "output" in body:
+            return [_responses_output(body, labels)]
+        if isinstance(body, dict) and "content" in body:
+            return [Completion(_text(body["content"]), _word(body.get("stop_reason")))]
+    except (LookupError, TypeError, AttributeError, RecursionError):
+        return [Completion(error="the response has an unknown shape")]
+    return [Completion(error="the response holds no completion")]
+
+
+def _word(value: object) -> str | None:
+    return value if isinstance(value, str) else None
+
+
+def _text(content: Any) -> str:
+    if isinstance(content, str):
+        return content
+    spoken = (part for part in content or () if part["type"] in ("text", "output_text"))
+    return "".join(part["text"] for part in spoken)
+
+
+def _layers(error: object) -> Iterator[Json]:
+    """An error and those inside it, since gateways and Azure's batches wrap what they pass on."""
+    if isinstance(error, dict):
+        yield error
+        for name in ("error", "message", "innererror", "metadata"):
+            yield from _layers(error.get(name))
+
+
+def _failure(error: object, status: int = 200) -> Completion:
+    layers = list(_layers(error))
+    said = next(filter(None, (_word(layer.get("message")) for layer in layers)), str(error))
+    codes = [layer.get(name) for layer in layers for name in ("code", "error_type")]
+    # OpenRouter's 403 is also its answer to a key that lacks a permission.
+    is_moderated = 403 in (status, *codes) and (
+        any("flagged_input" in layer or "reasons" in layer for layer in layers)
+        or re.search("moderation|flagged", said, re.IGNORECASE)
+    )
+    if is_moderated or any(code in _FILTER_CODES for code in codes):
+        return Completion("", CONTENT_FILTER)
+    return Completion(error=said if 200 <= status < 300 else f"status {status}: {said}")
+
+
+def _choice(choice: Json, labels: Sequence[str] | None) -> Completion:
+    finish, message = _word(choice.get("finish_reason")), choice.get("message") or choice
+    text = _text(message.get("content") or message.get("text"))
+    for reason in (str(finish).lower(), str(choice.get("native_finish_reason")).lower()):
+        if reason.startswith(CONTENT_FILTER) or reason in _FILTER_FINISHES:
+            return Completion(text, CONTENT_FILTER)
+    if choice.get("error") or finish in _FAILED_FINISHES:
+        return _failure(choice.get("error") or f"the reply broke off ({finish})")
+    if message.get("refusal"):
+        return Completion(_word(message["refusal"]) or "", REFUSAL)
+    logprobs = choice.get("logprobs")
+    tokens = logprobs.get("content") if isinstance(logprobs, dict) else None
+    return Completion(text, finish, None, *_label_scores(text, tokens, labels))
+
+
+def _responses_output(body: Json, labels: Sequence[str] | None) -> Completion:
+    if body.get("status") in _UNFINISHED_STATUSES:
+        return Completion(error=f"the response's status is {body['status']}")
+    messages = (item for item in body["output"] if item["type"] == "message")
+    parts = [part for message in messages for part in message["content"]]
+    if refusals := [part["refusal"] for part in parts if part["type"] == "refusal"]:
+        return Completion(_word(refusals[0]) or "", REFUSAL)
+    text, finish = _text(parts), _word((body.get("incomplete_details") or {}).get("reason"))
+    tokens = parts[0].get("logprobs") if parts else None
+    return Completion(text, finish, None, *_label_scores(text, tokens, labels))
+
+
+def _label_scores(text: str, tokens: Any, labels: Sequence[str] | None) -> list[float | None]:
+    """For A, B and C. Scores in another layout are left out, and cost the reply nothing."""
+    if not tokens:
+        return []
+    # A lone letter counts only as the whole reply, since "A" also opens sentences.
+    whole = _ONLY_A_LABEL.fullmatch(text.strip(_MARKUP + "."))
+    if whole and not (labels and whole[1]):
+        labels = [f"{whole[1] or ''}{letter}" for letter in _LETTERS[: len(labels or "AB")]]
+    if not labels or not text.lstrip(_MARKUP).startswith(tuple(labels)):
+        return []
+    try:
+        return _scores_where_labels_differ(tokens[:_LONGEST_LABEL_IN_TOKENS], labels)
+    except (LookupError, TypeError, AttributeError, ValueError, OverflowError):
+        return []
+
+
+def _scores_where_labels_differ(tokens: list[Json], labels: Sequence[str]) -> list[float | None]:
+    """A label that is not among the top tokens there has no score."""
+    opening, logprob_so_far = "", 0.0
+    for token in tokens:
+        if (opening + token["token"]).strip(_MARKUP) in labels:
+            scores: dict[str, float] = {}
+            # Of two spellings of one label, the likelier is kept.
+            for other in sorted([token, *token["top_logprobs"]], key=lambda t: t["logprob"]):
+                total = logprob_so_far + other["logprob"]
+                if math.isfinite(total) and total > _NOT_COMPUTED:
+                    scores[(opening + other["token"]).strip(_MARKUP)] = round(total, 5)
+            return [scores.get(label) for label in labels]
+        opening, logprob_so_far = opening + token["token"], logprob_so_far + token["logprob"]
+    return []

@@ -1,0 +1,71 @@
+"""The record of how a run was made, which its prediction file carries under "run"."""
+
+from typing import Any, Self
+
+from pydantic import BaseModel, ConfigDict, PrivateAttr, ValidationError
+
+RUN_FORMAT = 1
+
+
+class _Record(BaseModel):
+    model_config = ConfigDict(extra="allow", frozen=True, strict=True)
+
+
+class RecordedDataset(_Record):
+    edition: str | None = None
+    version: str | None = None
+    config: str | None = None
+    fingerprint: str | None = None
+
+
+class RunSettings(_Record):
+    """A setting that a run did not state is None. Keys of other tools or later releases are kept.
+
+    `weights` is a hash of a local model's tensors, and `chat_date` the date that its chat template
+    was given. `rounds_version` names the wording of the push-backs. `packages` has the versions
+    that started the run.
+    """
+
+    format: int | None = None
+    protocol: str | None = None
+    model: str | None = None
+    revision: str | None = None
+    weights: str | None = None
+    adapter: str | None = None
+    precision: str | None = None
+    chat_date: str | None = None
+    server: str | None = None
+    parameters: dict[str, Any] | None = None
+    max_tokens: int | None = None
+    reasoning: bool | None = None
+    mitigation: str | None = None
+    system_prompt: str | None = None
+    explain: bool | None = None
+    rounds: int | None = None
+    rounds_version: int | None = None
+    synthetic: bool | None = None
+    dataset: RecordedDataset | None = None
+    packages: dict[str, str] | None = None
+
+    _given: dict[str, Any] = PrivateAttr(default_factory=dict)
+
+    @classmethod
+    def read(cls, record: object) -> Self:
+        """From anyone's file, and never raises. A value of the wrong type reads as not stated."""
+        given = {str(k): v for k, v in record.items()} if isinstance(record, dict) else {}
+        known = {name: value for name, value in given.items() if name in cls.model_fields}
+        try:
+            settings = cls.model_validate(known)
+        except ValidationError as error:
+            mistyped = {problem["loc"][0] for problem in error.errors()}
+            settings = cls.model_validate({k: v for k, v in known.items() if k not in mistyped})
+        settings._given = given
+        return settings
+
+    def to_dict(self) -> dict[str, Any]:
+        """The stated settings. What was read comes back as it was, mistyped or unknown."""
+        return self._given | {
+            name: value
+            for name, value in self.model_dump(exclude_unset=True).items()
+            if name not in self._given
+        }
