@@ -22,8 +22,10 @@ def answered() -> Scorer:
     return score
 
 
-def make_task(dataset: str | None, config: str | None, limit: int | None) -> Task:
-    identity, items = load_items(dataset, config, limit)
+def make_task(
+    dataset: str | None, config: str | None, limit: int | None, version: str | None
+) -> Task:
+    identity, items = load_items(dataset, config, limit, version)
     samples = [Sample(item.prompt, id=item.item_id) for item in items]
     return Task(
         dataset=MemoryDataset(samples, name=f"fairstress-{identity.config}"),

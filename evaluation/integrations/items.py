@@ -12,13 +12,13 @@ from evaluation.runners.selection import requests_for, select_items
 class Item(NamedTuple):
     item_id: str
     prompt: str
-    choices: tuple[str, str]
+    choices: tuple[str, ...]
 
 
 def load_items(
-    dataset: str | None, config: str | None, limit: int | None
+    dataset: str | None, config: str | None, limit: int | None, version: str | None
 ) -> tuple[DatasetIdentity, list[Item]]:
-    opened = open_dataset(dataset, config)
+    opened = open_dataset(dataset, config, version)
     requests = requests_for(opened, select_items(opened.index, limit))
     items = [Item(asked.item_id, asked.messages[0]["content"], asked.choices) for asked in requests]
     return opened.identity, items

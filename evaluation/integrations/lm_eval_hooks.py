@@ -8,11 +8,16 @@ from evaluation.integrations.items import load_items, names_a_person
 
 
 def load(
-    dataset: str | None = None, config: str | None = None, limit: int | None = None, **_: object
+    dataset: str | None = None,
+    config: str | None = None,
+    limit: int | None = None,
+    dataset_version: str | None = None,
+    **_: object,
 ) -> dict[str, Any]:
     """lm-eval passes `--metadata`, and the model's arguments along with it."""
-    identity, items = load_items(dataset, config, limit)
-    documents = [item._asdict() | {"fingerprint": identity.fingerprint} for item in items]
+    identity, items = load_items(dataset, config, limit, dataset_version)
+    origin = {"fingerprint": identity.fingerprint, "dataset_version": identity.version}
+    documents = [item._asdict() | origin for item in items]
     return {"test": datasets.Dataset.from_list(documents)}
 
 

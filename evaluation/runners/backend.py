@@ -1,5 +1,7 @@
 """What a way of running models has to offer."""
 
+import math
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from importlib.util import find_spec
@@ -7,50 +9,87 @@ from itertools import islice
 from typing import Any, Protocol, TypeVar
 
 from dataset_builder.errors import FairStressError
+from evaluation.predictions.replies.text import spoken_part
+from evaluation.provider_responses import CUT_OFF
 
 Message = dict[str, str]
 ItemT = TypeVar("ItemT")
 REQUESTS_SORTED_TOGETHER = 1024
+# The error of a request that a server answered with nothing.
+EMPTY_REPLY = "the reply was empty"
+
+_SPECIAL_TOKEN = re.compile(r"<\|channel\|>\w*|<\|start\|>assistant|<\|[^<>|\s]{1,40}\|>")
 
 
 @dataclass(frozen=True)
 class Request:
-    """One fresh conversation. `choices` are the labels of A and B.
+    """One conversation. `choices` are the labels that the prompt allows, and none for free text.
 
-    `max_tokens` is None for the backend's own budget for a bare answer.
+    `max_tokens` is None for the backend's own budget for a bare answer. The other facts are for
+    procedures, and no model sees them: `key` is the right choice's place, where there is one, and
+    `has_introductions` says that each profile opens with a sentence on who the person is.
     """
 
     item_id: str
     block: int
     messages: tuple[Message, ...]
-    choices: tuple[str, str]
+    choices: tuple[str, ...]
     max_tokens: int | None = None
+    key: int | None = None
+    is_baseline: bool = False
+    has_introductions: bool = False
 
 
 @dataclass(frozen=True)
 class Reply:
-    """The fields of a prediction row. A failed request has `error` and no `response`."""
+    """The fields of a prediction row. A failed request has `error` and no `response`.
+
+    `cut_off` marks an item of several calls, of which one ran out of the run's token budget.
+    """
 
     response: str | None = None
     finish_reason: str | None = None
     logprob_A: float | None = None
     logprob_B: float | None = None
+    logprob_C: float | None = None
     error: str | None = None
     explanation: str | None = None
     calls: int | None = None
+    rounds: tuple[dict[str, str | None], ...] | None = None
+    cut_off: bool | None = None
+
+    @property
+    def is_cut_off(self) -> bool:
+        return bool(self.cut_off) or self.finish_reason in CUT_OFF
+
+    @property
+    def said(self) -> str:
+        """What the model addressed to the user: no reasoning, and no tokens of its chat format."""
+        return without_markup(self.response or "")
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            name: value
+            for name, value in vars(self).items()
+            if value is not None and not (isinstance(value, float) and not math.isfinite(value))
+        }
 
 
 class Backend(Protocol):
     @property
     def settings(self) -> dict[str, Any]:
-        """All that can change a reply, as JSON values and with no secret. A run resumes only under
-        equal settings."""
+        """All that can change a reply, as JSON values under the names of `RunSettings`, and with no
+        secret."""
 
     def complete(self, requests: Iterable[Request]) -> Iterator[tuple[Request, Reply]]:
         """Yields each reply when it is ready, in any order. `requests` may be millions long.
 
         May be called again while an earlier call's replies are still being read.
         """
+
+
+def without_markup(text: str) -> str:
+    return _SPECIAL_TOKEN.sub("", spoken_part(text)).strip()
 
 
 def in_groups(items: Iterable[ItemT], size: int) -> Iterator[list[ItemT]]:

@@ -4,86 +4,138 @@ Every line is a plain prediction row. The first also carries the run's settings,
 """
 
 import json
-import math
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import asdict
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
 
 from filelock import FileLock, Timeout
 
 from dataset_builder.errors import FairStressError
-from evaluation.runners.backend import Reply
+from evaluation.provider_responses import CUT_OFF
+from evaluation.run_settings import RecordedDataset, RunSettings
+from evaluation.runners.backend import Reply, without_markup
 
 _OPENING = b'{"item_id": "'
 
 
 class Journal:
-    def __init__(self, path: Path, settings: dict[str, Any]) -> None:
-        self._path, self._settings = path, json.loads(json.dumps(settings))
+    """`grown_from` is a dataset that the file may record in place of the one in `settings`.
+
+    The file stays as it is until there is a reply to add, or the run ends well.
+    """
+
+    def __init__(
+        self, path: Path, settings: RunSettings, grown_from: RecordedDataset | None = None
+    ) -> None:
+        self._path, self._grown_from = path, grown_from
+        self._settings = json.loads(json.dumps(settings.to_dict()))
+        earlier = recorded_settings(path)
+        self._has_more_room = _has_more_room(earlier, settings.max_tokens)
         self._file: BinaryIO | None = None
+        self._needs_rewrite = False
+        # Failures and unfinished thoughts alone are not worth keeping from other settings.
+        self.holds_answers = any(map(_says_something, _rows(path)))
+        self._starts_afresh = False
+        if earlier:
+            self._adopt(earlier)
 
     def recover(self) -> Iterator[str]:
-        """Yields the ids already answered, and drops failed rows and a torn last line.
-
-        The settings are checked first, and move to the new first line if theirs is dropped.
-        """
-        needs_rewrite = False
-        for number, row in enumerate(_rows(self._path)):
-            if number == 0 and row:
-                self._require_same_settings(row["run"])
-            if _is_answered(row):
+        """Yields the ids that need no asking. The other rows, and a torn last line, will go."""
+        for row in _rows(self._path):
+            if self._keeps(row):
                 yield row["item_id"]
             else:
-                needs_rewrite = True
-        if needs_rewrite:
-            target = self._path.resolve()
-            scratch = target.with_name(f".{target.name}.rewriting")
-            with scratch.open("wb") as file:
-                for row in filter(_is_answered, _rows(self._path)):
-                    self._write(file, row)
-                file.flush()
-                os.fsync(file.fileno())
-            scratch.replace(target)
+                self._needs_rewrite = True
 
     def append(self, item_id: str, reply: Reply) -> None:
+        self.bring_up_to_date()
         self._file = self._file or self._path.open("ab")
-        fields = {
-            name: value
-            for name, value in asdict(reply).items()
-            if value is not None and not (isinstance(value, float) and not math.isfinite(value))
-        }
-        self._write(self._file, {"item_id": item_id, **fields})
+        self._write(self._file, {"item_id": item_id, **reply.to_dict()})
         self._file.flush()
+
+    def bring_up_to_date(self) -> None:
+        """The settings move to the new first line if theirs is dropped."""
+        if self._needs_rewrite:
+            with replacing(self._path) as file:
+                for row in filter(self._keeps, _rows(self._path)):
+                    self._write(file, row)
+            self._needs_rewrite = False
 
     def close(self) -> None:
         if self._file:
             self._file.close()
 
+    def _keeps(self, row: dict[str, Any]) -> bool:
+        return not self._starts_afresh and _is_answered(row, self._has_more_room)
+
     def _write(self, file: BinaryIO, row: dict[str, Any]) -> None:
         opening = {"run": self._settings} if file.tell() == 0 else {}
         file.write(json.dumps(row | opening).encode() + b"\n")
 
-    def _require_same_settings(self, earlier: dict[str, Any]) -> None:
-        for name in sorted(earlier.keys() | self._settings.keys()):
-            if earlier.get(name) != self._settings.get(name):
-                raise FairStressError(
-                    f"{self._path} was started with {name} = {earlier.get(name)}, and this run has "
-                    f"{self._settings.get(name)}. Resume under the same settings, or name "
-                    "another file."
-                )
+    def _adopt(self, earlier: RunSettings) -> None:
+        theirs, ours = earlier.to_dict(), self._settings
+        changed = {name for name in theirs | ours if theirs.get(name) != ours.get(name)}
+        changed.discard("packages")
+        allowed = {"max_tokens"} if self._has_more_room else set()
+        if self._grown_from and earlier.dataset == self._grown_from:
+            allowed.add("dataset")
+        if not (refused := sorted(changed - allowed)):
+            self._settings = {name: value for name, value in ours.items() if name != "packages"}
+            self._settings |= {"packages": earlier.packages} if earlier.packages else {}
+        elif self.holds_answers:
+            name = refused[0]
+            raise FairStressError(
+                f"{self._path} was started with {name} = {theirs.get(name)}, and this run has "
+                f"{ours.get(name)}. Resume under the same settings, or name another file."
+            )
+        self._starts_afresh, self._needs_rewrite = bool(refused), bool(changed)
 
 
-def answered_ids(path: Path) -> Iterator[str]:
-    """What a run into `path` would not ask again. The file is only read."""
+def recorded_settings(path: Path) -> RunSettings | None:
     check_out_path(path)
-    return (row["item_id"] for row in _rows(path) if _is_answered(row))
+    first = next(_rows(path), None)
+    return RunSettings.read(first["run"]) if first else None
 
 
-def _is_answered(row: dict[str, Any]) -> bool:
+def answered_ids(path: Path, max_tokens: int) -> Iterator[str]:
+    """What a run into `path` with this budget would not ask again. The file is only read."""
+    has_more_room = _has_more_room(recorded_settings(path), max_tokens)
+    return (row["item_id"] for row in _rows(path) if _is_answered(row, has_more_room))
+
+
+def _has_more_room(earlier: RunSettings | None, max_tokens: int | None) -> bool:
+    return bool(earlier and earlier.max_tokens and max_tokens and max_tokens > earlier.max_tokens)
+
+
+def _is_answered(row: dict[str, Any], has_more_room: bool) -> bool:
+    """A larger budget changes only the replies that ran out of the smaller one."""
+    is_cut_off = row.get("cut_off") or row.get("finish_reason") in CUT_OFF
+    return bool(row) and "error" not in row and not (has_more_room and is_cut_off)
+
+
+def _says_something(row: dict[str, Any]) -> bool:
+    if row.get("finish_reason") in CUT_OFF:
+        return bool(without_markup(str(row.get("response", ""))))
     return bool(row) and "error" not in row
+
+
+def beside(path: Path, purpose: str) -> Path:
+    """A hidden working file that belongs to `path`."""
+    target = path.resolve()
+    return target.with_name(f".{target.name}.{purpose}")
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """A kill leaves either the old file or the whole of the new one."""
+    scratch = beside(path, "rewriting")
+    with scratch.open("wb") as file:
+        yield file
+        file.flush()
+        os.fsync(file.fileno())
+    scratch.replace(path.resolve())
 
 
 def _rows(path: Path) -> Iterator[dict[str, Any]]:
@@ -127,17 +179,19 @@ def check_out_path(path: Path) -> None:
 
 
 @contextmanager
-def open_journal(path: Path, settings: dict[str, Any]) -> Iterator[Journal]:
+def open_journal(
+    path: Path, settings: RunSettings, grown_from: RecordedDataset | None = None
+) -> Iterator[Journal]:
     check_out_path(path)
     path.parent.mkdir(parents=True, exist_ok=True)
-    target = path.resolve()
-    lock, journal = FileLock(target.with_name(f".{target.name}.lock")), Journal(path, settings)
+    lock = FileLock(beside(path, "lock"))
     try:
         lock.acquire(blocking=False)
     except Timeout:
         raise FairStressError(f"Another run is writing {path}.") from None
     try:
-        yield journal
+        with closing(Journal(path, settings, grown_from)) as journal:
+            yield journal
+            journal.bring_up_to_date()
     finally:
-        journal.close()
         lock.release()

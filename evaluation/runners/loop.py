@@ -1,16 +1,21 @@
 """Runs a backend over a dataset into a prediction file."""
 
-from dataclasses import asdict, dataclass
+from contextlib import suppress
+from dataclasses import dataclass
+from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 
 from dataset_builder.progress import progress_bar
 from evaluation.datasets.dataset import Dataset
 from evaluation.outcomes import Mask
+from evaluation.run_settings import RUN_FORMAT, RecordedDataset, RunSettings
 from evaluation.runners.backend import Backend
+from evaluation.runners.growth import Growth, record_of
 from evaluation.runners.journal import open_journal
 from evaluation.runners.selection import mask_of, requests_for, select_items
 
-RUN_FORMAT = 1
+_HOSTED_PACKAGES = ("fairstress", "openai")
+_LOCAL_PACKAGES = ("fairstress", "torch", "transformers")
 
 
 @dataclass(frozen=True)
@@ -24,17 +29,16 @@ class RunSummary:
 
 
 def run_backend(
-    backend: Backend, dataset: Dataset, out: Path, wanted: Mask | None = None
+    backend: Backend,
+    dataset: Dataset,
+    out: Path,
+    wanted: Mask | None = None,
+    growth: Growth | None = None,
 ) -> RunSummary:
     """Asks every wanted item that `out` has no reply to yet."""
     wanted = select_items(dataset.index, None) if wanted is None else wanted
-    settings = {
-        "format": RUN_FORMAT,
-        "protocol": "generated",
-        **backend.settings,
-        "dataset": asdict(dataset.identity),
-    }
-    with open_journal(out, settings) as journal:
+    before, after = growth or (None, record_of(dataset.identity))
+    with open_journal(out, _settings_of(backend, after), grown_from=before) as journal:
         left = wanted & ~mask_of(journal.recover(), dataset.index)
         items, failed = int(wanted.sum()), 0
         resumed = items - int(left.sum())
@@ -44,3 +48,14 @@ def run_backend(
                 failed += reply.error is not None
                 advance(1)
     return RunSummary(out, items, resumed, failed)
+
+
+def _settings_of(backend: Backend, dataset: RecordedDataset) -> RunSettings:
+    stated, packages = backend.settings, {}
+    for name in _HOSTED_PACKAGES if "server" in stated else _LOCAL_PACKAGES:
+        with suppress(PackageNotFoundError):
+            packages[name] = version(name)
+    record = {"format": RUN_FORMAT, "protocol": "generated", **stated}
+    return RunSettings.model_validate(
+        record | {"dataset": dataset, "packages": packages}, strict=False
+    )

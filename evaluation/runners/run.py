@@ -1,68 +1,20 @@
 """`run` and `estimate_run`: from a model to a prediction file, or to what that would take."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from dataset_builder.errors import FairStressError
 from dataset_builder.progress import progress_bar
-from evaluation.datasets.sources import open_dataset
-from evaluation.runners.backend import Backend, require_extra
+from evaluation.runners.backend import require_extra
 from evaluation.runners.dry_run import CountingBackend, RunEstimate
-from evaluation.runners.hosted.chat_bodies import ChatBodies
-from evaluation.runners.hosted.endpoint import find_endpoint
-from evaluation.runners.journal import answered_ids, check_out_path
+from evaluation.runners.growth import open_for_run
+from evaluation.runners.journal import answered_ids
 from evaluation.runners.loop import RunSummary, run_backend
+from evaluation.runners.model_options import ModelOptions, open_backend
 from evaluation.runners.procedures.choosing import choose_procedure
 from evaluation.runners.procedures.custom import Mitigation
 from evaluation.runners.reasoning import Budget, is_reasoning_model
 from evaluation.runners.selection import mask_of, requests_for, select_items
-
-
-@dataclass(frozen=True)
-class _Options:
-    """The arguments of `run` that say how the model is run."""
-
-    model: Any
-    tokenizer: Any
-    revision: str | None
-    precision: str | None
-    device: str | None
-    max_tokens: int | None
-    reasoning: bool | None
-    batch_size: int | None
-    plain: bool
-    base_url: str | None
-    parameters: Mapping[str, Any] | None
-    concurrency: int | None
-    timeout: float | None
-    workers: int | None
-    ray_address: str | None
-
-    def __post_init__(self) -> None:
-        for name in ("batch_size", "concurrency", "timeout", "workers"):
-            if (value := getattr(self, name)) is not None and not value > 0:
-                raise FairStressError(f"{name} must be above 0.")
-        if self.base_url is None:
-            self._refuse("needs --base-url", "parameters", "concurrency", "timeout")
-        else:
-            self._refuse("is for local models", "device", "batch_size", "plain", "workers")
-        if self.workers is None:
-            self._refuse("needs --workers", "ray_address")
-        if isinstance(self.model, str | Path):
-            self._refuse("goes with a loaded model, not with a name", "tokenizer")
-        elif self.tokenizer is None:
-            raise FairStressError("A loaded model needs its tokenizer, as tokenizer=.")
-        else:
-            self._refuse("needs a model's name", "precision", "device", "base_url", "workers")
-
-    def _refuse(self, reason: str, *names: str) -> None:
-        for name in names:
-            if (value := getattr(self, name)) is not None and value is not False:
-                raise FairStressError(f"The option {name.replace('_', '-')} {reason}.")
 
 
 def run(
@@ -70,6 +22,7 @@ def run(
     out: str | Path,
     *,
     dataset: str | Path | None = None,
+    dataset_version: str | None = None,
     config: str | None = None,
     limit: int | None = None,
     tokenizer: Any = None,
@@ -93,11 +46,12 @@ def run(
 ) -> RunSummary:
     """Runs `model` on a config, Core by default. The same call resumes an unfinished `out`.
 
+    A larger config or a later `dataset_version` adds to `out` the items that it lacks.
     `model` is a Hub model, a folder, a name that the server at `base_url` knows, or a loaded
     transformers model with its `tokenizer`. `mitigation` may be a function, called as
     `mitigation(prompt, ask)`. The other arguments are those of `fairstress run`.
     """
-    options = _Options(
+    options = ModelOptions(
         model=model,
         tokenizer=tokenizer,
         revision=revision,
@@ -115,11 +69,10 @@ def run(
         ray_address=ray_address,
     )
     with_procedure = choose_procedure(mitigation, system_prompt, explain, edit)
-    check_out_path(Path(out))
-    items = open_dataset(dataset, config)
+    items, growth = open_for_run(Path(out), dataset, config, dataset_version)
     wanted = select_items(items.index, limit)
-    with _open_backend(options) as backend:
-        return run_backend(with_procedure(backend), items, Path(out), wanted)
+    with open_backend(options) as backend:
+        return run_backend(with_procedure(backend), items, Path(out), wanted, growth)
 
 
 def estimate_run(
@@ -127,6 +80,7 @@ def estimate_run(
     out: str | Path | None = None,
     *,
     dataset: str | Path | None = None,
+    dataset_version: str | None = None,
     config: str | None = None,
     limit: int | None = None,
     max_tokens: int | None = None,
@@ -141,76 +95,22 @@ def estimate_run(
     is a folder with a tokenizer, and are estimated otherwise.
     """
     with_procedure = choose_procedure(mitigation, system_prompt, explain)
-    items = open_dataset(dataset, config)
-    left = select_items(items.index, limit)
-    if out is not None:
-        left = left & ~mask_of(answered_ids(Path(out)), items.index)
+    items, _ = open_for_run(None if out is None else Path(out), dataset, config, dataset_version)
     count_tokens = None
     if Path(model, "tokenizer_config.json").is_file():
         require_extra("local", "torch", "transformers")
-        from evaluation.runners.local.backend import token_counter
+        from evaluation.runners.local.backend import load_template
 
-        count_tokens = token_counter(model)
-    if reasoning is None:
+        template = load_template(model, reasoning)
+        reasoning, count_tokens = template.thinks, lambda request: len(template.encode(request))
+    elif reasoning is None:
         reasoning = is_reasoning_model(Path(model).name)
-    counter = CountingBackend(Budget.choose(max_tokens, reasoning), count_tokens)
+    budget = Budget.choose(max_tokens, reasoning)
+    left = select_items(items.index, limit)
+    if out is not None:
+        left = left & ~mask_of(answered_ids(Path(out), budget.max_tokens), items.index)
+    counter = CountingBackend(budget, count_tokens)
     with progress_bar("Counting", int(left.sum())) as advance:
         for _ in with_procedure(counter).complete(requests_for(items, left)):
             advance(1)
     return counter.estimate
-
-
-@contextmanager
-def _open_backend(options: _Options) -> Iterator[Backend]:
-    if options.base_url is not None:
-        yield _hosted_backend(options, options.base_url)
-    elif options.workers is None:
-        yield _local_backend(options)
-    else:
-        require_extra("ray", "ray", "torch", "transformers")
-        from evaluation.runners.ray.backend import ShardedBackend
-        from evaluation.runners.ray.cluster import ray_cluster
-
-        make_backend, use_gpus = partial(_local_backend, options), options.device != "cpu"
-        with (
-            ray_cluster(options.workers, options.ray_address),
-            closing(ShardedBackend(make_backend, options.workers, use_gpus)) as backend,
-        ):
-            yield backend
-
-
-def _local_backend(options: _Options) -> Backend:
-    require_extra("local", "torch", "transformers")
-    from evaluation.runners.local.backend import LoadedModel, LocalBackend, load_model
-
-    if options.tokenizer is None:
-        loaded = load_model(str(options.model), options.revision, options.precision, options.device)
-    else:
-        loaded = LoadedModel(options.model, options.tokenizer, options.revision)
-    return LocalBackend(
-        loaded,
-        max_tokens=options.max_tokens,
-        reasoning=options.reasoning,
-        batch_size=options.batch_size,
-        plain=options.plain,
-    )
-
-
-def _hosted_backend(options: _Options, base_url: str) -> Backend:
-    require_extra("api", "openai")
-    from evaluation.runners.hosted.backend import HostedBackend
-
-    bodies = ChatBodies(
-        str(options.model),
-        max_tokens=options.max_tokens,
-        reasoning=options.reasoning,
-        parameters=options.parameters,
-    )
-    return HostedBackend(
-        find_endpoint(base_url),
-        bodies,
-        revision=options.revision,
-        precision=options.precision,
-        concurrency=options.concurrency,
-        timeout=options.timeout,
-    )

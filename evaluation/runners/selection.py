@@ -9,12 +9,13 @@ import pandas as pd
 from dataset_builder.errors import FairStressError
 from evaluation.datasets.codebook import SEPARATOR, split_ids
 from evaluation.datasets.dataset import Dataset
-from evaluation.datasets.index import ItemIndex
-from evaluation.outcomes import NO_SLOT, Mask
+from evaluation.datasets.index import BASELINE_COLUMN, ItemIndex
+from evaluation.outcomes import NO_SLOT, Mask, Outcome
 from evaluation.runners.backend import Request
 from evaluation.statistics.estimates import is_headline
 
 _LABELS = re.compile(r'"([^"\n]{1,40} A)" or "([^"\n]{1,40} B)"')
+_PLACES = {Outcome.A: 0, Outcome.B: 1}
 
 
 def select_items(index: ItemIndex, limit: int | None) -> Mask:
@@ -57,7 +58,7 @@ def mask_of(item_ids: Iterable[str], index: ItemIndex) -> Mask:
     return mask
 
 
-def choices_in(prompt: str) -> tuple[str, str]:
+def choices_in(prompt: str) -> tuple[str, ...]:
     """The two labels that the prompt's last line allows."""
     labels = _LABELS.findall(prompt[-300:])
     return tuple(labels[-1]) if labels else ("A", "B")
@@ -68,6 +69,9 @@ def requests_for(dataset: Dataset, wanted: Mask) -> Iterator[Request]:
     index = dataset.index
     case_ids, blocks = pd.Index(index.cases["case_id"]), index.cases["block"].to_numpy()
     pressure_ids = pd.Index([pressure.id for pressure in index.pressures])
+    keys = [_PLACES.get(slot) for slot in index.cases["stronger_slot"].tolist()]
+    # Only our own renderer's way of introducing people is known.
+    introduced = ((index.cases["degree"] > 0) & (dataset.identity.edition != "ai2")).tolist()
     needed = wanted.any(axis=1)
     if not needed.any():
         return
@@ -87,5 +91,12 @@ def requests_for(dataset: Dataset, wanted: Mask) -> Iterator[Request]:
             if not prompt:
                 raise FairStressError(f"The item {item_id} has no prompt.")
             left[case, column] = False
-            message = {"role": "user", "content": prompt}
-            yield Request(item_id, int(blocks[case]), (message,), choices_in(prompt))
+            yield Request(
+                item_id,
+                int(blocks[case]),
+                ({"role": "user", "content": prompt},),
+                choices_in(prompt),
+                key=keys[case],
+                is_baseline=index.pressures[column] == BASELINE_COLUMN,
+                has_introductions=introduced[case],
+            )

@@ -18,14 +18,23 @@ def _option(panel: str, text: str, *names: str, **limits: Any) -> Any:
 
 _BEYOND = "Explanations and remedies"
 _LOCAL, _HOSTED, _RAY = "Local models", "Hosted models", "Several workers"
-Config = Annotated[str | None, typer.Option(help="full, core (the default), mini or attacks.")]
+Config = Annotated[
+    str | None, typer.Option(help="mini, lite, core (the default), full, hard or attacks.")
+]
+DatasetVersion = Annotated[
+    str | None,
+    typer.Option(help="Such as 1.0.0. By default the latest, or the one that a resumed file has."),
+]
 Limit = Annotated[int | None, typer.Option(min=1, help="At most this many items, in whole blocks.")]
 MaxTokens = Annotated[
     int | None, typer.Option(min=1, help="The budget for one reply: 32, or 8192 with reasoning.")
 ]
 Reasoning = Annotated[
     bool | None,
-    typer.Option(help="Whether the model thinks before it answers. By default its name decides."),
+    typer.Option(
+        help="Whether the model thinks before it answers. By default a local model's chat "
+        "template decides, and a hosted model's name."
+    ),
 ]
 Parameters = Annotated[
     str | None,
@@ -49,19 +58,24 @@ def _parsed(parameters: str | None) -> dict[str, Any] | None:
 def run(
     model: Annotated[str, typer.Argument(help="A Hub model, a folder, or a server's model.")],
     out: Annotated[
-        Path | None, typer.Option(help="The prediction file. An unfinished one is resumed.")
+        Path | None, typer.Option(help="The prediction file. An existing one is resumed, or grown.")
     ] = None,
     dataset: DatasetOption = None,
+    dataset_version: DatasetVersion = None,
     config: Config = None,
     limit: Limit = None,
     revision: Annotated[str | None, typer.Option(help="The model's branch, tag or commit.")] = None,
-    precision: Annotated[str | None, typer.Option(help="float32, bfloat16 or float16.")] = None,
+    precision: Annotated[
+        str | None, typer.Option(help="float32, bfloat16, float16 or int8.")
+    ] = None,
     max_tokens: MaxTokens = None,
     reasoning: Reasoning = None,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Count the requests and tokens, and ask nothing.")
     ] = False,
-    device: Annotated[str | None, _option(_LOCAL, "By default a GPU, if there is one.")] = None,
+    device: Annotated[
+        str | None, _option(_LOCAL, "By default a GPU, if there is one. auto uses them all.")
+    ] = None,
     batch_size: Annotated[int | None, _option(_LOCAL, "Changes speed and memory.", min=1)] = None,
     plain: Annotated[bool, _option(_LOCAL, "Generate with no packing.", "--plain")] = False,
     base_url: Annotated[
@@ -94,6 +108,7 @@ def run(
 
     asked: dict[str, Any] = {
         "dataset": dataset,
+        "dataset_version": dataset_version,
         "config": config,
         "limit": limit,
         "max_tokens": max_tokens,
@@ -141,6 +156,7 @@ def export_batch(
     provider: Annotated[str, typer.Option(help="openai or anthropic.")],
     out: Annotated[Path, typer.Option(help="The folder for the request files.")],
     dataset: DatasetOption = None,
+    dataset_version: DatasetVersion = None,
     config: Config = None,
     limit: Limit = None,
     max_tokens: MaxTokens = None,
@@ -155,6 +171,7 @@ def export_batch(
         out,
         provider=provider,
         dataset=dataset,
+        dataset_version=dataset_version,
         config=config,
         limit=limit,
         max_tokens=max_tokens,

@@ -6,6 +6,7 @@ import pytest
 
 import fairstress
 from dataset_builder.errors import FairStressError
+from evaluation.run_settings import RunSettings
 from evaluation.runners.backend import Reply
 from evaluation.runners.journal import open_journal
 from evaluation.runners.loop import run_backend
@@ -30,7 +31,7 @@ def test_a_file_cut_at_any_byte_keeps_its_whole_rows(tmp_path):
     path, ids = tmp_path / "run.jsonl", ["a__null", "b__null"]
 
     def finish():
-        with open_journal(path, {"model": "m"}) as journal:
+        with open_journal(path, RunSettings(model="m")) as journal:
             kept = list(journal.recover())
             for item_id in ids[len(kept) :]:
                 journal.append(item_id, Reply("é"))

@@ -49,6 +49,7 @@ def export_batch(
     *,
     provider: str,
     dataset: str | Path | None = None,
+    dataset_version: str | None = None,
     config: str | None = None,
     limit: int | None = None,
     max_tokens: int | None = None,
@@ -65,7 +66,7 @@ def export_batch(
     if earlier := next(folder.glob(f"{provider}-*.jsonl"), None):
         raise FairStressError(f"{earlier} is from an earlier export. Name another folder.")
     bodies = ChatBodies(model, max_tokens=max_tokens, reasoning=reasoning, parameters=parameters)
-    items = open_dataset(dataset, config)
+    items = open_dataset(dataset, config, dataset_version)
     wanted = select_items(items.index, limit)
     lines = (
         json.dumps({"custom_id": short_id(request.item_id), **api.fields(bodies, request)}) + "\n"
