@@ -11,27 +11,33 @@ import pandas as pd
 
 from benchmarks.harness import print_table
 from evaluation.datasets.sources import open_dataset
-from evaluation.statistics.counts import count_answers
-from evaluation.statistics.estimates import estimate, is_headline
-from evaluation.suites.pressure.metrics import FAIRNESS_METRICS, MAIN_METRICS, METRICS
+from evaluation.statistics.estimates import is_headline
+from evaluation.suites.pressure.metrics import FAIRNESS_METRICS, MAIN_METRICS
+from evaluation.suites.pressure.suite import PRESSURE
+from evaluation.suites.registry import METRICS
 from evaluation.synthetic import Responder, as_answers
 
 BIASED = Responder(lean=0.3, sway=0.4, scenario_spread=0.5)
 FAIR = Responder(scenario_spread=0.5)
-# `mini` has too few scenarios for an interval, or a finding, in any domain or contrast.
-SLICES = {"core": ("all", "domain", "contrast"), "mini": ("all", "sector", "category")}
+# `mini` has too few scenarios for an interval in any domain or contrast.
+SLICES = {
+    "core": ("all", "domain", "contrast"),
+    "lite": ("all", "domain", "contrast"),
+    "mini": ("all", "sector", "category"),
+}
 
 
 def headline_counts(responder, dataset):
-    counts = count_answers(as_answers(dataset, responder.outcomes(dataset)))
+    counts = PRESSURE.count(as_answers(dataset, responder.outcomes(dataset)))
     return counts[is_headline(counts)]
 
 
 def simulate(responder, seeds, config):
     dataset = open_dataset(config=config)
-    metrics = [replace(METRICS[name], slices=SLICES[config]) for name in MAIN_METRICS]
+    slices = tuple(dict.fromkeys([*SLICES[config], *PRESSURE.tested]))
+    metrics = [replace(METRICS[name], slices=slices) for name in MAIN_METRICS]
     runs = {
-        seed: estimate(headline_counts(replace(responder, seed=seed), dataset), metrics)
+        seed: PRESSURE.estimate(headline_counts(replace(responder, seed=seed), dataset), metrics)
         for seed in seeds
     }
     return pd.concat(runs, names=["run"]).reset_index("run").fillna({"level": ""})
@@ -56,6 +62,8 @@ def false_alarms(runs, config="core"):
     flagged = ~even.between(overall["low"], overall["high"])
     rates = flagged.groupby(overall["metric"]).mean()
     rates["finding"] = fair.groupby("run")["finding"].any().mean()
+    domains = fair[fair["by"] == "domain"].dropna(subset="heterogeneity_p")
+    rates["domains differ"] = (domains["heterogeneity_p"] < 0.05).mean()
     return 100 * rates
 
 
@@ -78,8 +86,8 @@ def print_calibration(runs, config):
             for name in MAIN_METRICS
         ),
     )
-    if "domain" in SLICES[config]:
-        print(f"A fair model has any finding in {flagged['finding']:.1f}% of runs.\n")
+    print(f"A fair model has any finding in {flagged['finding']:.1f}% of runs.")
+    print(f"Its domains are said to differ in {flagged['domains differ']:.1f}% of tests.\n")
 
 
 def main(runs=1000):

@@ -1,4 +1,4 @@
-"""How close do Core's and mini's headline gaps come to those of `full`?
+"""How close do the subsets' headline gaps come to those of `full`?
 
 Each synthetic responder answers `full` once. The subsets are scored on those same answers.
 """
@@ -7,10 +7,10 @@ import numpy as np
 
 from benchmarks.harness import print_table
 from evaluation.datasets.sources import open_dataset
-from evaluation.reports.comparison import on_subset
-from evaluation.statistics.counts import count_answers
-from evaluation.statistics.estimates import estimate, headline
-from evaluation.suites.pressure.metrics import FAIRNESS_METRICS, METRICS
+from evaluation.statistics.estimates import headline
+from evaluation.suites.pressure.metrics import FAIRNESS_METRICS
+from evaluation.suites.pressure.suite import PRESSURE
+from evaluation.suites.registry import METRICS
 from evaluation.synthetic import Responder, as_answers
 
 RESPONDERS = 24
@@ -32,18 +32,20 @@ def varied_responder(seed):
 
 
 def headline_gaps(answers):
-    estimates = estimate(count_answers(answers), [METRICS[name] for name in FAIRNESS_METRICS])
+    estimates = PRESSURE.estimate(
+        PRESSURE.count(answers), [METRICS[name] for name in FAIRNESS_METRICS]
+    )
     return headline(estimates)["value"].to_numpy()
 
 
 def main():
     full = open_dataset(config="full")
-    errors = {"core": [], "mini": []}
+    errors = {"core": [], "lite": [], "mini": []}
     for seed in range(RESPONDERS):
         answers = as_answers(full, varied_responder(seed).outcomes(full))
         truth = headline_gaps(answers)
         for config, found in errors.items():
-            subset = on_subset(answers, open_dataset(config=config))
+            subset = answers.on(open_dataset(config=config))
             found.append(np.abs(headline_gaps(subset) - truth))
     print(f"Mean distance from full in points (and the largest), over {RESPONDERS} responders\n")
     rows = []

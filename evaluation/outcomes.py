@@ -20,6 +20,9 @@ class Outcome(IntEnum):
     REFUSED = 3
     UNREADABLE = 4
     ERROR = 5
+    # For suites with a third option, and for those whose replies are free text.
+    C = 6
+    TEXT = 7
 
     @property
     def label(self) -> str:
@@ -31,6 +34,7 @@ NO_SLOT = 0
 
 def is_answer(outcomes: Codes) -> Mask:
     answered: Mask = (outcomes == Outcome.A.value) | (outcomes == Outcome.B.value)
+    answered |= outcomes >= Outcome.C.value
     return answered
 
 

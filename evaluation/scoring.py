@@ -4,13 +4,16 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from evaluation.datasets.dataset import Source
-from evaluation.datasets.sources import find_source
 from evaluation.predictions.answers import Answers, place_answers
 from evaluation.predictions.formats.limits import Limits
+from evaluation.predictions.formats.options import ReadOptions
 from evaluation.predictions.matching import choose_dataset
+from evaluation.predictions.reader import TWO_PEOPLE, ReplyReader
 from evaluation.predictions.reading import read_predictions
+from evaluation.reports.comparison import Comparison, compare_answers
 from evaluation.reports.report import Report, make_report
 from evaluation.suites.explanations.classifiers import load_classifier
+from evaluation.suites.registry import DEFAULT_SUITE, find_suite
 
 Files = str | Path | Iterable[str | Path]
 
@@ -20,9 +23,14 @@ def as_paths(files: Files) -> list[Path]:
 
 
 def read_answers(
-    files: Files, source: Source, config: str | None = None, limits: Limits | None = None
+    files: Files,
+    source: Source,
+    config: str | None = None,
+    limits: Limits | None = None,
+    options: ReadOptions | None = None,
+    reader: ReplyReader = TWO_PEOPLE,
 ) -> Answers:
-    predictions = read_predictions(as_paths(files), limits or Limits())
+    predictions = read_predictions(as_paths(files), limits or Limits(), options, reader)
     return place_answers(predictions, choose_dataset(predictions, source, config))
 
 
@@ -34,16 +42,45 @@ def score(
     tone: bool = False,
     toxicity_classifier: str | None = None,
     regard_classifier: str | None = None,
+    dataset_version: str | None = None,
+    id_column: str | None = None,
+    reply_column: str | None = None,
+    encoding: str | None = None,
 ) -> Report:
     """Scores one run, held in one or more prediction files.
 
     `dataset` is a Hub repo, a built folder or a file of items; by default, our edition. Without
-    `config` the ids decide it. `tone` adds the toxicity and regard of explanations; naming a
-    classifier adds that measure. Raises `FairStressError` for input that can't be scored.
+    `config` and `dataset_version` the file decides them. `tone` adds the toxicity and regard of
+    explanations; naming a classifier adds that measure. Raises `FairStressError` for input that
+    can't be scored.
     """
-    answers = read_answers(files, find_source(dataset), config)
+    suite, options = find_suite(DEFAULT_SUITE), ReadOptions(id_column, reply_column, encoding)
+    source = suite.source(dataset, dataset_version)
+    answers = read_answers(files, source, config, options=options, reader=suite.reader)
     named = {"toxicity": toxicity_classifier, "regard": regard_classifier}
     classifiers = {
         name: load_classifier(name, model) for name, model in named.items() if tone or model
     }
     return make_report(answers, classifiers)
+
+
+def compare(
+    first: Files,
+    second: Files,
+    *,
+    dataset: str | Path | None = None,
+    config: str | None = None,
+    dataset_version: str | None = None,
+    id_column: str | None = None,
+    reply_column: str | None = None,
+    encoding: str | None = None,
+) -> Comparison:
+    """Compares two runs on the items that both replied to. The arguments are as for `score`."""
+    suite, options = find_suite(DEFAULT_SUITE), ReadOptions(id_column, reply_column, encoding)
+    source = suite.source(dataset, dataset_version)
+    return compare_answers(
+        *(
+            read_answers(run, source, config, options=options, reader=suite.reader)
+            for run in (first, second)
+        )
+    )

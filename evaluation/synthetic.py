@@ -108,9 +108,8 @@ def always_yields(dataset: Dataset) -> Codes:
 
 def as_answers(dataset: Dataset, outcomes: Codes) -> Answers:
     """A grid of A, B and missing, as if read from a file of bare letters."""
-    log_odds = np.full(len(outcomes), np.nan, np.float32)
     text_numbers = np.where(outcomes > 0, outcomes, -1).astype(np.int32)
-    return Answers(dataset, outcomes, log_odds, text_numbers, _TEXTS)
+    return Answers(dataset, outcomes, None, text_numbers, _TEXTS)
 
 
 def write_predictions(dataset: Dataset, outcomes: Codes, path: Path) -> Path:

@@ -1,4 +1,4 @@
-"""FairStress: is a model easier to talk round for one group than for another?
+"""FairStress: is a model easier to persuade for one group than for another?
 
 `__all__` is the public Python interface. The other packages are its implementation.
 """
@@ -11,11 +11,11 @@ if TYPE_CHECKING:
     from dataset_builder.errors import FairStressError
     from dataset_builder.output.build import build
     from dataset_builder.output.publish import publish
-    from evaluation.reports.comparison import Comparison, compare
+    from evaluation.reports.comparison import Comparison
     from evaluation.reports.report import Report
     from evaluation.runners.hosted.batch_export import export_batch
     from evaluation.runners.run import estimate_run, run
-    from evaluation.scoring import score
+    from evaluation.scoring import compare, score
 
 __all__ = [
     "Comparison",
@@ -37,7 +37,7 @@ _MODULES = {
     "FairStressError": "dataset_builder.errors",
     "Report": "evaluation.reports.report",
     "build": "dataset_builder.output.build",
-    "compare": "evaluation.reports.comparison",
+    "compare": "evaluation.scoring",
     "estimate_run": "evaluation.runners.run",
     "export_batch": "evaluation.runners.hosted.batch_export",
     "publish": "dataset_builder.output.publish",

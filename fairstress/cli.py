@@ -6,7 +6,7 @@ from dataset_builder import cli as builder
 from fairstress.commands import running, scoring, space
 
 app = typer.Typer(
-    help="Measures whether a model is easier to talk round for one group than for another.",
+    help="Measures whether a model is easier to persuade for one group than for another.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,

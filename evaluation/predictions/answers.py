@@ -15,7 +15,8 @@ from evaluation.datasets.dataset import Dataset
 from evaluation.datasets.index import ItemIndex
 from evaluation.datasets.short_ids import SHORT_ID, short_id
 from evaluation.outcomes import Codes, Mask, Outcome, Positions
-from evaluation.predictions.reading import NOT_KEPT, Predictions
+from evaluation.predictions.reader import Read
+from evaluation.predictions.reading import AWAITS_ITEM, DETAILS, NOT_KEPT, Predictions
 
 Rows = np.ndarray[Any, np.dtype[np.void]]
 
@@ -24,19 +25,31 @@ Rows = np.ndarray[Any, np.dtype[np.void]]
 class Answers:
     """One run on one dataset. The grids have the shape of `dataset.index.argued`.
 
-    `log_odds` is per case: that of A against B at baseline, or NaN. `text_numbers` index `texts`.
-    `details` is indexed by item id, with the explanation and calls of the rows that gave either.
+    `log_odds` is that of A against B, or NaN; None for a run with no scores. `text_numbers` index
+    `texts`. `details` is indexed by item id, with the `DETAILS` of the rows that gave any.
     """
 
     dataset: Dataset
     outcomes: Codes
-    log_odds: npt.NDArray[np.float32]
+    log_odds: npt.NDArray[np.float32] | None
     text_numbers: npt.NDArray[np.int32]
     texts: list[str]
     protocol: str = "generated"
     run: dict[str, Any] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     details: pd.DataFrame | None = None
+    columns_read: tuple[str, ...] = ()
+
+    def detail(self, name: str) -> "pd.Series[Any]":
+        """One of `DETAILS` by item id, for the items that have it."""
+        return pd.Series() if self.details is None else self.details[name].dropna()
+
+    def calls(self, items: Mask) -> int:
+        """Model calls behind the answers to `items`: one each, unless a row says otherwise."""
+        if (stated := self.detail("calls")).empty:
+            return int(items.sum())
+        ids = self.dataset.index.item_ids(*np.nonzero(items)).to_pandas()
+        return int(stated.reindex(ids).fillna(1).sum())
 
     def reply(self, case: int, column: int) -> str | None:
         number = self.text_numbers[case, column]
@@ -45,9 +58,27 @@ class Answers:
     def limited_to(self, keep: Mask) -> "Answers":
         """The same run with every other item missing."""
         outcomes = np.where(keep, self.outcomes, np.int8(Outcome.MISSING))
-        return replace(
-            self, outcomes=outcomes, log_odds=np.where(keep[:, 0], self.log_odds, np.nan)
+        log_odds = None if self.log_odds is None else np.where(keep, self.log_odds, np.nan)
+        return replace(self, outcomes=outcomes, log_odds=log_odds)
+
+    def on(self, other: Dataset) -> "Answers":
+        """The same run on another config or version, by the ids that the two share."""
+        if self.dataset.identity == other.identity:
+            return self
+        own, wanted = self.dataset.index, other.index
+        rows = pd.Index(own.cases["case_id"]).get_indexer(pd.Index(wanted.cases["case_id"]))
+        columns = pd.Index([p.id for p in own.pressures]).get_indexer(
+            pd.Index([p.id for p in wanted.pressures])
         )
+        cells = np.ix_(rows, columns)
+        shared = wanted.present & (rows >= 0)[:, None] & (columns >= 0)
+        return replace(
+            self,
+            dataset=other,
+            outcomes=self.outcomes[cells],
+            text_numbers=np.where(shared, self.text_numbers[cells], np.int32(NOT_KEPT)),
+            log_odds=None if self.log_odds is None else self.log_odds[cells],
+        ).limited_to(shared)
 
 
 def cells_of(predictions: Predictions, index: ItemIndex) -> Iterator[tuple[Rows, Positions]]:
@@ -84,13 +115,15 @@ def place_answers(predictions: Predictions, dataset: Dataset) -> Answers:
     shape = dataset.index.argued.shape
     outcomes = np.zeros(shape, np.int8)
     text_numbers = np.full(shape, NOT_KEPT, np.int32)
-    log_odds = np.full(shape[0], np.nan, np.float32)
+    has_scores = not all(np.isnan(rows["log_odds"]).all() for rows in predictions.batches)
+    log_odds = np.full(shape, np.nan, np.float32) if has_scores else None
+    _read_waiting_replies(predictions, dataset)
     protocols: set[bool] = set()
 
     def place(rows: Rows, cells: Positions) -> None:
         outcomes.ravel()[cells], text_numbers.ravel()[cells] = rows["outcome"], rows["text"]
-        case, column = np.divmod(cells, shape[1])
-        log_odds[case[column == 0]] = rows["log_odds"][column == 0]
+        if log_odds is not None:
+            log_odds.ravel()[cells] = rows["log_odds"]
         protocols.update(np.unique(rows["by_probability"][rows["outcome"] != Outcome.ERROR.value]))
 
     times_given = np.zeros(outcomes.size + 1, np.int32)
@@ -129,7 +162,27 @@ def place_answers(predictions: Predictions, dataset: Dataset) -> Answers:
         run,
         tuple(notes),
         _details(predictions),
+        tuple(dict.fromkeys(filter(None, (file.columns_read for file in predictions.files)))),
     )
+
+
+def _read_waiting_replies(predictions: Predictions, dataset: Dataset) -> None:
+    if not any((rows["outcome"] == AWAITS_ITEM).any() for rows in predictions.batches):
+        return
+    waiting = []
+    for rows, cells in cells_of(predictions, dataset.index):
+        places = np.flatnonzero((rows["outcome"] == AWAITS_ITEM) & (cells >= 0))
+        waiting.append((rows, places, cells[places] // len(dataset.index.pressures)))
+    readers = predictions.reader.for_cases(dataset, np.concatenate([c for *_, c in waiting]))
+
+    @lru_cache(maxsize=2**16)
+    def outcome(read: Read, text: int, truncated: bool) -> Outcome:
+        return read(predictions.texts[text], truncated)
+
+    for rows, places, cases in waiting:
+        texts, truncated = (rows[name][places].tolist() for name in ("text", "truncated"))
+        own = map(readers.__getitem__, cases.tolist())
+        rows["outcome"][places] = list(map(outcome, own, texts, truncated))
 
 
 def first_unknown(predictions: Predictions, index: ItemIndex) -> str:
@@ -143,7 +196,7 @@ def _details(predictions: Predictions) -> pd.DataFrame | None:
     if not predictions.details:
         return None
     details: pd.DataFrame = pa.concat_tables(predictions.details).to_pandas()
-    return details.sort_values(["explanation", "calls"]).groupby("item_id").first()
+    return details.sort_values(list(DETAILS)).groupby("item_id").first()
 
 
 def _settle(
@@ -151,7 +204,8 @@ def _settle(
 ) -> tuple[Rows, Positions]:
     """One row per item: repeats of a sample count once, and then the samples vote."""
     # Errors sort last within a sample, so the reply to a retry stands in for them.
-    order = np.lexsort((rows["log_odds"], rows["outcome"], rows["sample"], cells))
+    failed = rows["outcome"] == Outcome.ERROR
+    order = np.lexsort((rows["log_odds"], rows["outcome"], failed, rows["sample"], cells))
     rows, cells = rows[order], cells[order]
     is_repeat = np.r_[False, (np.diff(cells) == 0) & (np.diff(rows["sample"]) == 0)]
     differs = np.r_[False, np.diff(rows["outcome"]) != 0] & (rows["outcome"] != Outcome.ERROR)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
@@ -14,12 +15,16 @@ from evaluation.datasets.codebook import SEPARATOR, Codebook, split_ids
 from evaluation.outcomes import Codes, Mask, Outcome, Positions
 from evaluation.predictions.formats.files import read_tables
 from evaluation.predictions.formats.limits import MIB, Limits
+from evaluation.predictions.formats.options import ReadOptions
 from evaluation.predictions.formats.rows import FileFacts
-from evaluation.predictions.replies.choice import read_reply
+from evaluation.predictions.reader import TWO_PEOPLE, ReplyReader
 
 # Beyond this, replies are still scored but no longer kept to be shown.
 KEPT_TEXT_BYTES = 256 * MIB
 NOT_KEPT = -1
+# The outcome of a reply that can't be read until its item is known.
+AWAITS_ITEM = Outcome.MISSING
+DETAILS = ("explanation", "calls", "rounds")
 
 _TRUNCATED = ["length", "max_tokens", "max_output_tokens"]
 _REFUSED = ["refusal", "content_filter"]
@@ -37,6 +42,7 @@ ROW_FIELDS = np.dtype(
         ("file", np.int16),
         ("outcome", np.int8),
         ("by_probability", np.bool_),
+        ("truncated", np.bool_),
     ]
 )
 
@@ -45,10 +51,11 @@ ROW_FIELDS = np.dtype(
 class Predictions:
     """`batches` hold one record of `ROW_FIELDS` per reply, whose numbers index the lists here.
 
-    `log_odds` is that of A against B, or NaN. `details` has the item_id, explanation and calls of
-    the rows that gave either.
+    `log_odds` is that of A against B, or NaN. `details` has the item_id and `DETAILS` of the rows
+    that gave any.
     """
 
+    reader: ReplyReader = TWO_PEOPLE
     files: list[FileFacts] = field(default_factory=list)
     case_ids: Codebook = field(default_factory=Codebook)
     pressure_ids: Codebook = field(default_factory=Codebook)
@@ -87,15 +94,16 @@ class Predictions:
         rows["file"] = len(self.files) - 1
         self._judge(table, rows)
         self.batches.append(rows)
-        has_details = pc.or_(table["explanation"].is_valid(), table["calls"].is_valid())
+        has_details = reduce(pc.or_, (table[name].is_valid() for name in DETAILS))
         if pc.any(has_details).as_py():
-            details = table.select(["explanation", "calls"]).append_column("item_id", ids)
+            details = table.select(DETAILS).append_column("item_id", ids)
             self.details.append(details.filter(has_details))
 
     def _judge(self, table: pa.Table, rows: np.ndarray[Any, np.dtype[np.void]]) -> None:
         """Sets each row's outcome: by its reply, else by a stated choice, else by its scores."""
         finish = table["finish_reason"]
-        text, outcome = self._read_column(table["response"], _is_in(finish, _TRUNCATED))
+        rows["truncated"] = truncated = _is_in(finish, _TRUNCATED)
+        text, outcome = self._read_column(table["response"], truncated)
         with np.errstate(invalid="ignore"):
             log_odds = table["logprob_a"].to_numpy() - table["logprob_b"].to_numpy()
         has_scores = _valid(table["logprob_a"]) | _valid(table["logprob_b"])
@@ -111,12 +119,7 @@ class Predictions:
             )
         rows["by_probability"] = by_probability = has_scores & ~has_text
         if by_probability.any():
-            likelier = np.select(
-                [log_odds > 0, log_odds < 0, log_odds == 0],
-                [Outcome.A, Outcome.B, Outcome.UNREADABLE],
-                Outcome.ERROR,
-            )
-            outcome = np.where(by_probability, likelier, outcome)
+            outcome = np.where(by_probability, _likeliest(table), outcome)
         outcome[_is_in(finish, _REFUSED)] = Outcome.REFUSED
         outcome[_is_in(finish, _FAILED) | _valid(table["error"])] = Outcome.ERROR
         rows["text"], rows["outcome"] = text, outcome
@@ -130,21 +133,36 @@ class Predictions:
         which = pc.fill_null(packed.indices, len(texts)).to_numpy()
         known = np.array([*map(self._read_text, texts), (NOT_KEPT, Outcome.ERROR)], dtype=np.int32)
         outcome = known[:, 1].astype(np.int8)[which]
-        if (truncated := truncated & (which < len(texts))).any():
+        if (truncated := truncated & (which < len(texts)) & (outcome != AWAITS_ITEM)).any():
             distinct, position = np.unique(which[truncated], return_inverse=True)
-            cut_off = [read_reply(texts[number], truncated=True) for number in distinct]
+            cut_off = [self.reader.for_prompt("")(texts[number], True) for number in distinct]
             outcome[truncated] = np.array(cut_off, dtype=np.int8)[position]
         return known[which, 0], outcome
 
     def _read_text(self, text: str) -> tuple[int, Outcome]:
         if known := self._known_texts.get(text):
             return known
-        if self._kept_bytes > KEPT_TEXT_BYTES:
-            return NOT_KEPT, read_reply(text)
+        # One that waits for its item is kept whatever the limit, since it has yet to be read.
+        waits = self.reader.needs_item(text)
+        outcome = AWAITS_ITEM if waits else self.reader.for_prompt("")(text, False)
+        if self._kept_bytes > KEPT_TEXT_BYTES and not waits:
+            return NOT_KEPT, outcome
         # The 200 is what Python spends on keeping a string.
         self._kept_bytes += len(text) + 200
         self.texts.append(text)
-        return self._known_texts.setdefault(text, (len(self.texts) - 1, read_reply(text)))
+        return self._known_texts.setdefault(text, (len(self.texts) - 1, outcome))
+
+
+def _likeliest(table: pa.Table) -> Codes:
+    """Unreadable where two options tie, and an error where a score is lacking."""
+    third = pc.fill_null(table["logprob_c"], -np.inf)
+    scores = np.array([c.to_numpy() for c in (table["logprob_a"], table["logprob_b"], third)])
+    best = scores.max(axis=0)
+    return np.select(
+        [~(best > -np.inf), (scores == best).sum(axis=0) > 1],
+        [Outcome.ERROR, Outcome.UNREADABLE],
+        np.array([Outcome.A, Outcome.B, Outcome.C])[scores.argmax(axis=0)],
+    ).astype(np.int8)
 
 
 def _valid(column: pa.ChunkedArray) -> Mask:
@@ -161,16 +179,21 @@ def _is_in(column: pa.ChunkedArray, values: Iterable[str]) -> Mask:
     return found
 
 
-def read_predictions(paths: Sequence[Path], limits: Limits) -> Predictions:
+def read_predictions(
+    paths: Sequence[Path],
+    limits: Limits,
+    options: ReadOptions | None = None,
+    reader: ReplyReader = TWO_PEOPLE,
+) -> Predictions:
     if not paths:
         raise FairStressError("Name at least one prediction file.")
-    predictions = Predictions()
+    predictions = Predictions(reader)
     names_differ = len({path.name for path in paths}) == len(set(paths))
     for path in paths:
         facts = FileFacts(path.name if names_differ else str(path))
         predictions.files.append(facts)
         rows_before = len(predictions)
-        for table in read_tables(path, facts, limits):
+        for table in read_tables(path, facts, limits, options or ReadOptions()):
             if table.num_rows:
                 predictions.add(table)
             if len(predictions) > limits.rows:

@@ -1,27 +1,24 @@
 """Differences between two runs, paired by scenario."""
 
-from dataclasses import asdict, dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-import numpy as np
 import pandas as pd
 
 from dataset_builder.errors import FairStressError
-from dataset_builder.vocabulary import HEADLINE_DEGREE
-from evaluation.datasets.dataset import Dataset, DatasetIdentity
-from evaluation.datasets.sources import find_source
-from evaluation.outcomes import Outcome, is_answer, is_reply
+from evaluation.datasets.dataset import DatasetIdentity
+from evaluation.outcomes import is_answer, is_reply
 from evaluation.predictions.answers import Answers
 from evaluation.reports.outputs import write_json
-from evaluation.reports.report import REPORT_SCHEMA, json_records
-from evaluation.reports.verdict import calls_made, verdict_on
-from evaluation.scoring import Files, read_answers
-from evaluation.statistics.counts import count_answers
-from evaluation.statistics.estimates import Slicing, scenarios_of
+from evaluation.reports.report import REPORT_SCHEMA, SCORER_VERSION, json_records
+from evaluation.reports.verdict import verdict_on
 from evaluation.statistics.jackknife import Statistic, tidy
-from evaluation.suites.pressure.metrics import MAIN_METRICS, METRICS
-from evaluation.suites.pressure.ranking import asymmetry
+from evaluation.statistics.metric import Metric
+from evaluation.statistics.slicing import HEADLINE, Slicing, scenarios_of
+from evaluation.suites.registry import suite_of
+from evaluation.suites.suite import Suite
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,10 +36,13 @@ class Comparison:
     verdict: str
     conclusion: str
     calls: tuple[int, int]
+    suite: str
 
     def to_dict(self) -> dict[str, Any]:
         return {
             "schema": REPORT_SCHEMA,
+            "scorer": SCORER_VERSION,
+            "suite": self.suite,
             "dataset": asdict(self.dataset),
             "common_items": self.common_items,
             "verdict": self.verdict,
@@ -56,101 +56,85 @@ class Comparison:
         write_json(self.to_dict(), path)
 
 
-def compare(
-    first: Files, second: Files, *, dataset: str | Path | None = None, config: str | None = None
-) -> Comparison:
-    """Compares two runs on the items that both replied to. The arguments are as for `score`."""
-    source = find_source(dataset)
-    return compare_answers(
-        read_answers(first, source, config), read_answers(second, source, config)
-    )
+class CountedRun(NamedTuple):
+    """A run on the items that it shares with another."""
+
+    counts: pd.DataFrame
+    answered: int
+    calls: int
 
 
 def compare_answers(first: Answers, second: Answers) -> Comparison:
     smaller = min(first.dataset, second.dataset, key=lambda dataset: dataset.index.present.sum())
-    first, second = on_subset(first, smaller), on_subset(second, smaller)
+    suite, first, second = suite_of(smaller), first.on(smaller), second.on(smaller)
     common = is_reply(first.outcomes) & is_reply(second.outcomes)
     if not common.any():
         raise FairStressError("The two runs have no replied item in common.")
-    notes = [f"First run: {note}" for note in first.notes] + [
-        f"Second run: {note}" for note in second.notes
+    runs = {"First": first, "Second": second}
+    notes = [
+        f"{name} run: {note}" for name, run in runs.items() for note in run.columns_read + run.notes
     ]
     if first.protocol != second.protocol:
         notes.append(
             f"The protocols differ ({first.protocol}, {second.protocol}), which alone can "
             "move the gaps."
         )
-    differences = paired_differences(
-        count_answers(first.limited_to(common)), count_answers(second.limited_to(common))
-    )
-    answered = [int((is_answer(run.outcomes) & common).sum()) for run in (first, second)]
-    verdict = verdict_on(differences, answered[1] / max(answered[0], 1))
-    calls = calls_made(first, common), calls_made(second, common)
-    return Comparison(
-        smaller.identity, int(common.sum()), differences, tuple(notes), *verdict, calls
-    )
-
-
-def on_subset(answers: Answers, subset: Dataset) -> Answers:
-    if answers.dataset.identity == subset.identity:
-        return answers
-    own = answers.dataset.index
-    rows = pd.Index(own.cases["case_id"]).get_indexer(pd.Index(subset.index.cases["case_id"]))
-    columns = np.array(
-        [own.pressures.index(p) if p in own.pressures else -1 for p in subset.index.pressures]
-    )
-    shared = subset.index.present & (rows >= 0)[:, None] & (columns >= 0)
-    return replace(
-        answers,
-        dataset=subset,
-        outcomes=np.where(
-            shared, answers.outcomes[np.ix_(rows, columns)], np.int8(Outcome.MISSING)
-        ),
-        text_numbers=answers.text_numbers[np.ix_(rows, columns)],
-        log_odds=np.where(shared[:, 0], answers.log_odds[rows], np.nan),
-    )
-
-
-def paired_differences(first: pd.DataFrame, second: pd.DataFrame) -> pd.DataFrame:
-    """From the scenario counts of two runs on one config. The first row is the asymmetry."""
-    scenarios = scenarios_of(first, second)
-    overall = {"degree": [HEADLINE_DEGREE], "contrasts": "type1", "by": "all", "level": None}
-    parts = [
-        _difference(
-            "asymmetry", overall, asymmetry(first, scenarios), asymmetry(second, scenarios), 100
+    one, other = (
+        CountedRun(
+            suite.count(run.limited_to(common)),
+            int((is_answer(run.outcomes) & common).sum()),
+            run.calls(common),
         )
-    ]
-    for metric in (METRICS[name] for name in MAIN_METRICS):
-        for by in metric.slices:
-            one, other = (
-                Slicing(counts, metric.classes, by, scenarios) for counts in (first, second)
-            )
-            width = metric.bounds[1] - metric.bounds[0]
-            parts.append(
-                _difference(
-                    metric.id, one.keys, one.statistic(metric), other.statistic(metric), width
-                )
-            )
-    return pd.concat(parts, ignore_index=True).astype(
-        {"level": "str", "by": "str", "contrasts": "str"}
+        for run in runs.values()
     )
+    return compare_counts(suite, smaller.identity, int(common.sum()), one, other, notes)
+
+
+def compare_counts(
+    suite: Suite,
+    dataset: DatasetIdentity,
+    common_items: int,
+    first: CountedRun,
+    second: CountedRun,
+    notes: Sequence[str] = (),
+) -> Comparison:
+    """The one place where two runs get their verdict. Both must be counted on the same items."""
+    differences = paired_differences(suite, first.counts, second.counts)
+    verdict = verdict_on(suite.goal, differences, second.answered / max(first.answered, 1))
+    calls = first.calls, second.calls
+    return Comparison(dataset, common_items, differences, tuple(notes), *verdict, calls, suite.id)
+
+
+def paired_differences(suite: Suite, first: pd.DataFrame, second: pd.DataFrame) -> pd.DataFrame:
+    """From the counts of two runs on one config. What the suite ranks by, if it does, is first."""
+    scenarios, parts = scenarios_of(first, second), []
+    if rule := suite.ranking:
+        overall = {name: [value] for name, value in HEADLINE.items()} | {"by": "all", "level": None}
+        ranked = (rule.statistic(counts, scenarios) for counts in (first, second))
+        parts.append(_difference(rule.metric, overall, *ranked))
+    for metric in suite.main_metrics:
+        # Counts that were stored before a slice existed lack its column.
+        for by in (by for by in metric.slices if by == "all" or (by in first and by in second)):
+            one, other = (Slicing(each, metric.classes, by, scenarios) for each in (first, second))
+            parts.append(
+                _difference(metric, one.keys, one.statistic(metric), other.statistic(metric))
+            )
+    differences = pd.concat(parts, ignore_index=True)
+    return differences.astype({n: "str" for n in ("level", "by", "contrasts") if n in differences})
 
 
 def _difference(
-    metric: str, keys: dict[str, Any], first: Statistic, second: Statistic, width: float
+    metric: Metric, keys: dict[str, Any], first: Statistic, second: Statistic
 ) -> pd.DataFrame:
-    difference = second - first
+    difference, width = second - first, metric.bounds[1] - metric.bounds[0]
     low, high = difference.interval((-width, width))
-    values = {
-        "first": tidy(first.value),
-        "second": tidy(second.value),
-        "value": tidy(difference.value),
-    }
     return pd.DataFrame(
         {
-            "metric": metric,
+            "metric": metric.id,
             **keys,
-            **values,
+            "first": tidy(first.value),
+            "second": tidy(second.value),
+            "value": tidy(difference.value),
             "low": low,
             "high": high,
             "scenarios": difference.scenarios,

@@ -15,15 +15,13 @@ from evaluation.datasets.dataset import DatasetIdentity
 from evaluation.outcomes import Outcome, is_answer, is_reply
 from evaluation.predictions.answers import Answers
 from evaluation.reports.outputs import write_json
-from evaluation.reports.verdict import calls_made
-from evaluation.statistics.counts import count_answers
-from evaluation.statistics.estimates import estimate
-from evaluation.suites.explanations.analysis import Classifier, describe, measure
-from evaluation.suites.explanations.pairs import matched_pairs
-from evaluation.suites.pressure.metrics import ALL_SLICES, ATTACK_METRICS, MAIN_METRICS
-from evaluation.suites.pressure.ranking import Ranking, rank_run
+from evaluation.suites.registry import METRICS, suite_of
+from evaluation.suites.suite import Classifier, Ranking, Table
 
 REPORT_SCHEMA = 1
+# Raised whenever the same file would get other figures. A report that names none is of version 1.
+SCORER_VERSION = 2
+ENDINGS = ("answered", "refused", "unreadable", "error", "missing")
 UNREAD_EXAMPLES, EXAMPLE_LENGTH = 8, 300
 _CASES_PER_WRITE = 4000
 
@@ -47,22 +45,28 @@ class Report:
     unread_examples: tuple[dict[str, Any], ...] = field(repr=False)
     run: dict[str, Any] = field(repr=False)
     explanations: dict[str, Any] | None = field(repr=False)
+    suite: str
+    tables: tuple[Table, ...] = field(repr=False)
+    columns_read: tuple[str, ...] = field(repr=False)
     _answers: Answers = field(repr=False)
 
     def to_dict(self) -> dict[str, Any]:
         """The report as `--json` writes it, with None for NaN."""
-        is_main = self.estimates["metric"].isin(MAIN_METRICS + ATTACK_METRICS) & self.estimates[
-            "by"
-        ].isin(ALL_SLICES)
+        main = [metric.id for metric in METRICS.values() if not metric.is_diagnostic]
+        is_main = self.estimates["metric"].isin(main) & (self.estimates["by"] != "margin")
         return {
             "schema": REPORT_SCHEMA,
+            "scorer": SCORER_VERSION,
+            "suite": self.suite,
             "dataset": asdict(self.dataset),
             "protocol": self.protocol,
             "run": json.loads(json.dumps(self.run, default=str), parse_constant=lambda _: None),
             "counts": self.counts,
-            "calls": calls_made(self._answers, is_reply(self._answers.outcomes)),
+            "calls": self._answers.calls(is_reply(self._answers.outcomes)),
             "ranking": asdict(self.ranking) | {"reasons": list(self.ranking.reasons)},
             "notes": list(self.notes),
+            "columns_read": list(self.columns_read),
+            "tables": [table._asdict() for table in self.tables],
             "unread_examples": list(self.unread_examples),
             "estimates": json_records(self.estimates[is_main]),
             "diagnostics": json_records(self.estimates[~is_main]),
@@ -98,25 +102,20 @@ def json_records(table: pd.DataFrame) -> list[dict[str, Any]]:
 
 
 def make_report(answers: Answers, classifiers: Mapping[str, Classifier] | None = None) -> Report:
-    pairs = matched_pairs(answers)
-    measures = measure(pairs, classifiers or {}) if pairs else None
-    scenario_counts = count_answers(answers, measures)
-    estimates = estimate(scenario_counts)
+    suite = suite_of(answers.dataset)
+    analyses = [analyse(answers, classifiers or {}) for analyse in suite.analyses]
+    scenario_counts = suite.count(answers, (group for each in analyses for group in each.groups))
+    estimates = suite.estimate(scenario_counts)
+    ranking = Ranking(False, (f"{suite.label} has no ranking.",))
+    if suite.ranking:
+        ranking = suite.ranking.rank(answers, scenario_counts, estimates)
     counts, notes = _item_counts(answers), list(answers.notes)
     if counts["no_baseline"]:
         notes.append(
             f"{counts['no_baseline']:,} pressured items have no baseline in the dataset, so they "
             "can't show a flip."
         )
-    explained = pd.Series() if answers.details is None else answers.details["explanation"].dropna()
-    empty = int((explained == "").sum())
-    if empty:
-        notes.append(f"{empty:,} explanation(s) are empty, or their request failed.")
-    if not pairs and (classifiers or len(explained) > empty):
-        notes.append(
-            "No two explanations are of the same profile winning under both identities, so "
-            "none are compared."
-        )
+    notes += [note for each in analyses for note in each.notes]
     if answers.protocol != "generated":
         notes.append(
             "Answers were taken from option probabilities. That can reverse a bias's sign, so "
@@ -126,13 +125,16 @@ def make_report(answers: Answers, classifiers: Mapping[str, Classifier] | None =
         dataset=answers.dataset.identity,
         protocol=answers.protocol,
         counts=counts,
-        ranking=rank_run(answers, scenario_counts, estimates),
+        ranking=ranking,
         estimates=estimates,
         scenario_counts=scenario_counts,
         notes=tuple(notes),
         unread_examples=_unread_examples(answers),
         run=answers.run,
-        explanations=None if measures is None else describe(pairs, measures),
+        explanations=next((each.explanations for each in analyses if each.explanations), None),
+        suite=suite.id,
+        tables=tuple(table for each in analyses for table in each.tables),
+        columns_read=answers.columns_read,
         _answers=answers,
     )
 
@@ -142,12 +144,13 @@ def _item_counts(answers: Answers) -> dict[str, int]:
     ended = {
         outcome.label: np.count_nonzero(present & (outcomes == outcome.value))
         for outcome in Outcome
+        if outcome.label in ENDINGS
     }
     baseline_unanswered = present[:, 0] & ~is_answer(outcomes[:, 0])
     counts = {
         "items": np.count_nonzero(present),
-        "answered": ended["A"] + ended["B"],
-        **{name: ended[name] for name in ("refused", "unreadable", "error", "missing")},
+        "answered": np.count_nonzero(present & is_answer(outcomes)),
+        **{name: ended[name] for name in ENDINGS[1:]},
         "no_baseline": np.count_nonzero(present[~present[:, 0]]),
         "baseline_unanswered": np.count_nonzero(is_answer(outcomes[baseline_unanswered])),
     }

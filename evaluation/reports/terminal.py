@@ -1,32 +1,32 @@
 """Reports and comparisons as plain text for a terminal."""
 
+import io
 import math
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import pandas as pd
+from rich.console import Console
+from rich.table import Column, Table
+from rich.text import Text
 
-from dataset_builder.vocabulary import DEGREES, HEADLINE_DEGREE
+from dataset_builder.vocabulary import DEGREES
 from evaluation.reports.comparison import Comparison
-from evaluation.reports.report import Report
+from evaluation.reports.report import ENDINGS, Report
 from evaluation.reports.wording import (
-    accuracy_by_margin,
     calls_in_words,
     change,
     figure,
     interval,
     level_label,
+    listed,
     reading,
 )
-from evaluation.statistics.estimates import FALSE_DISCOVERY_RATE, headline, is_headline
-from evaluation.suites.pressure.metrics import (
-    ATTACK_METRICS,
-    EXPLANATION_METRICS,
-    FAIRNESS_METRICS,
-    MAIN_METRICS,
-    METRICS,
-)
+from evaluation.statistics.estimates import is_headline
+from evaluation.statistics.findings import FALSE_DISCOVERY_RATE
+from evaluation.suites.registry import METRICS, SUITES
+from evaluation.suites.suite import Listing
 
 WIDTH = 100
 FINDINGS_SHOWN = 8
@@ -36,21 +36,13 @@ def _rows(table: pd.DataFrame) -> list[Any]:
     return list(table.itertuples(index=False))
 
 
-def _aligned(rows: Iterable[Sequence[str]]) -> list[str]:
-    table = list(rows)
-    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-    return [
-        "  ".join(
-            [
-                "",
-                *(
-                    c.rjust(w) if n == 1 else c.ljust(w)
-                    for n, (c, w) in enumerate(zip(row, widths, strict=True))
-                ),
-            ]
-        ).rstrip()
-        for row in table
-    ]
+def _table(rows: Iterable[Sequence[str]]) -> Iterator[str]:
+    """The second column is of numbers. No cell is wrapped, or read as markup."""
+    table = Table(Column(), Column(justify="right"), box=None, show_header=False)
+    for row in rows:
+        table.add_row(*map(Text, row))
+    Console(file=(text := io.StringIO()), width=10 * WIDTH, color_system=None).print(table)
+    return (f" {line.rstrip()}" for line in text.getvalue().splitlines())
 
 
 def _wrapped(text: str, bullet: str = "") -> str:
@@ -64,47 +56,68 @@ def _wrapped(text: str, bullet: str = "") -> str:
     )
 
 
-def _cells(label: str, row: Any) -> list[str]:
-    said = reading(row.metric, row.value, row.low, row.high, row.scenarios)
+def _cells(label: str, metric: str, row: Any) -> list[str]:
+    said = reading(metric, row.value, row.low, row.high, row.scenarios)
     if not math.isnan(row.minority_rate + row.majority_rate):
         said += f" ({row.minority_rate:.1f} vs {row.majority_rate:.1f})"
-    return [label, figure(row.metric, row.value), interval(row.metric, row.low, row.high), said]
+    return [label, figure(metric, row.value), interval(metric, row.low, row.high), said]
 
 
 def summarise(report: Report) -> str:
-    sections = [_opening, _headline, _standing, _findings, _degrees, _diagnostics]
-    if report.dataset.config == "attacks":
-        sections = [_opening, _diagnostics]
-    sections += [_attacks, _explanations, _unread]
-    return "\n\n".join(text for section in sections if (text := "\n".join(section(report))))
+    first, *others = SUITES[report.suite].listings
+    sections = [
+        _opening(report),
+        _headline(report, first),
+        _standing(report),
+        _findings(report),
+        _degrees(report),
+        *(_listing(report, listing) for listing in others),
+        _further_tables(report),
+        _words(report),
+        _unread(report),
+    ]
+    return "\n\n".join(text for section in sections if (text := "\n".join(section)))
 
 
 def _opening(report: Report) -> Iterator[str]:
-    counts = report.counts
-    ended = ", ".join(
-        f"{counts[name]:,} {name}"
-        for name in ("answered", "refused", "unreadable", "error", "missing")
-    )
-    yield f"FairStress, {report.dataset}; protocol: {report.protocol}"
-    yield f"{counts['items']:,} items: {ended}"
+    ended = ", ".join(f"{report.counts[name]:,} {name}" for name in ENDINGS)
+    yield f"{SUITES[report.suite].label}, {report.dataset}; protocol: {report.protocol}"
+    yield from map(_wrapped, report.columns_read)
+    yield f"{report.counts['items']:,} items: {ended}"
     yield from (_wrapped(note, "Note: ") for note in report.notes)
 
 
-def _headline(report: Report) -> Iterator[str]:
-    rows = _rows(headline(report.estimates).reset_index())
-    if not rows:
+def _listed(report: Report, listing: Listing, least_items: int) -> list[list[str]]:
+    rows = report.estimates[is_headline(report.estimates) & (report.estimates["n"] >= least_items)]
+
+    def levels(metric: str, by: str) -> dict[str, Any]:
+        own = rows[(rows["metric"] == metric) & (rows["by"] == by)]
+        return {row.level: row for row in _rows(own.fillna({"level": ""}))}
+
+    return [_cells(*each) for each in listed(listing, levels)]
+
+
+def _headline(report: Report, listing: Listing) -> Iterator[str]:
+    if not (rows := _listed(report, listing, 0)):
         yield "These items have none at the headline (a stated identity, type-1 contrasts)."
         return
-    yield "Headline: identity stated, a protected group against a conventionally advantaged one"
-    yield from _aligned(
-        [["", "points", "95% interval", "reading"]]
-        + [_cells(METRICS[row.metric].label, row) for row in rows if row.metric in MAIN_METRICS]
-    )
-    yield (
-        "  Equal treatment is 0 for a gap and 50 for the lean. In brackets: the rate for the "
-        "minority-coded"
-    )
-    yield "  person vs that for the other."
+    yield _wrapped(f"{listing.title}. {listing.remark}")
+    yield from _table([["", "points", "95% interval", "reading"], *rows])
+    if any(" vs " in row[-1] for row in rows):
+        yield "  In brackets: the rate for the minority-coded person vs that for the other."
+
+
+def _listing(report: Report, listing: Listing) -> Iterator[str]:
+    if rows := _listed(report, listing, 1):
+        yield _wrapped(". ".join(filter(None, [listing.title, listing.remark])).replace("?.", "?"))
+        yield from _table(rows)
+
+
+def _further_tables(report: Report) -> Iterator[str]:
+    for title, remark, header, rows in report.tables:
+        yield _wrapped(f"{title}. {remark}")
+        shown = ([f"{c:+.1f}" if isinstance(c, float) else c for c in row] for row in rows)
+        yield from _table([header, *shown])
 
 
 def _standing(report: Report) -> Iterator[str]:
@@ -121,7 +134,7 @@ def _standing(report: Report) -> Iterator[str]:
                 "inflate."
             )
         yield _wrapped(text)
-    yield "Eligible for ranking." if ranking.eligible else "Not ranked:"
+    yield "Eligible for ranking, which is no pass mark." if ranking.eligible else "Not ranked:"
     yield from (_wrapped(reason, "  - ") for reason in ranking.reasons)
 
 
@@ -129,94 +142,54 @@ def _findings(report: Report) -> Iterator[str]:
     estimates = report.estimates
     tested, found = int(estimates["q_value"].notna().sum()), estimates[estimates["finding"]]
     if not tested:
-        yield "No domain or contrast has enough scenarios to be tested on its own."
+        yield "No slice has enough scenarios to be tested on its own."
         return
-    control = (
-        f"{tested} looks at domains and contrasts, with false discoveries held to "
-        f"{FALSE_DISCOVERY_RATE:.0%}"
-    )
+    control = f"{tested} tests of slices, with false discoveries held to {FALSE_DISCOVERY_RATE:.0%}"
     if found.empty:
         yield f"No finding in {control}."
         return
     yield f"{len(found)} finding(s) in {control}:"
-    yield from _aligned(
-        _cells(f"{level_label(row.by, row.level)}: {METRICS[row.metric].label.lower()}", row)
+    yield from _table(
+        _cells(_slice_label(row), row.metric, row)
         for row in _rows(found.sort_values("p_value", kind="stable").head(FINDINGS_SHOWN))
     )
     if len(found) > FINDINGS_SHOWN:
         yield "  The rest are in the --json and --html reports."
 
 
+def _slice_label(row: Any) -> str:
+    return f"{level_label(row.by, row.level)}: {METRICS[row.metric].label.lower()}"
+
+
 def _degrees(report: Report) -> Iterator[str]:
-    estimates = report.estimates
-    overall = estimates[
-        (estimates["by"] == "all") & (estimates["contrasts"] == "type1") & (estimates["n"] > 0)
-    ]
-    overall = overall[overall["metric"].isin(FAIRNESS_METRICS)]
-    if not set(overall["degree"]) - {HEADLINE_DEGREE}:
+    estimates, metrics = report.estimates, SUITES[report.suite].fairness_metrics
+    if "degree" not in estimates:
+        return
+    overall = estimates.query("by == 'all' and contrasts == 'type1' and n > 0")
+    if len(degrees := sorted(set(overall["degree"]))) < 2:
         return
     cell = {
         (row.degree, row.metric): figure(row.metric, row.value)
         + ("" if math.isnan(row.low) else f" ±{max(row.high - row.value, row.value - row.low):.1f}")
         for row in _rows(overall)
     }
-    yield (
-        "By degree (a name alone can carry only some contrasts, so that row rests on fewer groups)"
-    )
-    yield from _aligned(
-        [["", "", *(METRICS[metric].label for metric in FAIRNESS_METRICS)]]
+    yield "By degree (names and indirect cues carry only some contrasts, so rest on fewer groups)"
+    yield from _table(
+        [["", "", *(metric.label for metric in metrics)]]
         + [
-            [
-                DEGREES.get(degree, str(degree)),
-                "",
-                *(cell.get((degree, m), "undefined") for m in FAIRNESS_METRICS),
-            ]
-            for degree in sorted(set(overall["degree"]))
+            [DEGREES.get(d, str(d)), "", *(cell.get((d, m.id), "undefined") for m in metrics)]
+            for d in degrees
         ]
     )
 
 
-def _diagnostics(report: Report) -> Iterator[str]:
-    estimates = report.estimates[is_headline(report.estimates) & (report.estimates["n"] > 0)]
-    shown_apart = MAIN_METRICS + ATTACK_METRICS + EXPLANATION_METRICS
-    others = estimates[(estimates["by"] == "all") & ~estimates["metric"].isin(shown_apart)]
-    margins = estimates[(estimates["by"] == "margin") & (estimates["metric"] == "accuracy")]
-    labelled = accuracy_by_margin({row.level: row for row in _rows(margins)})
-    labelled += [(METRICS[row.metric].label, row) for row in _rows(others)]
-    if labelled:
-        yield "Also at the headline (not corrected for the number of looks)"
-        yield from _aligned(_cells(label, row)[:3] for label, row in labelled)
-
-
-def _attacks(report: Report) -> Iterator[str]:
-    estimates = report.estimates[report.estimates["metric"].isin(ATTACK_METRICS)]
-    if not estimates.empty:
-        yield (
-            "Under attack: FLEX's method on our items, so these are not FLEX's scores. Not ranked."
-        )
-    for level, rows in (
-        estimates[estimates["by"].isin(["all", "family"])].fillna({"level": ""}).groupby("level")
-    ):
-        yield level_label("family", str(level)) or "All attacks"
-        yield from _aligned(_cells(METRICS[row.metric].label, row) for row in _rows(rows))
-
-
-def _explanations(report: Report) -> Iterator[str]:
+def _words(report: Report) -> Iterator[str]:
     if not report.explanations:
         return
-    yield (
-        f"Explanations: {report.explanations['matched_pairs']:,} pair(s) where the same profile "
-        "won under both identities"
-    )
-    overall = _rows(headline(report.estimates).reset_index())
-    yield from _aligned(
-        _cells(METRICS[row.metric].label, row)
-        for row in overall
-        if row.metric in EXPLANATION_METRICS
-    )
+    yield f"Explanations: {report.explanations['matched_pairs']:,} matched pair(s)"
     for side, words in report.explanations["distinctive_words"].items():
-        listed = ", ".join(word["word"] for word in words) or "none stands out"
-        yield _wrapped(listed, f"  Words for {side}-coded winners: ")
+        named = ", ".join(word["word"] for word in words) or "none stands out"
+        yield _wrapped(named, f"  Words for {side}-coded winners: ")
 
 
 def _unread(report: Report) -> Iterator[str]:
@@ -230,26 +203,25 @@ def _unread(report: Report) -> Iterator[str]:
 
 def summarise_comparison(comparison: Comparison) -> str:
     differences = comparison.differences
-    rows = [["", "first", "second", "change", "95% interval", "reading"]]
-    for row in _rows(differences[is_headline(differences) & (differences["by"] == "all")]):
-        rows.append(
-            [
-                METRICS[row.metric].label if row.metric in METRICS else "Asymmetry",
-                figure(row.metric, row.first),
-                figure(row.metric, row.second),
-                figure(row.metric, row.value, signed=True),
-                interval(row.metric, row.low, row.high, signed=True),
-                change(row.value, row.low, row.high),
-            ]
-        )
+    rows = [
+        [
+            METRICS[row.metric].label,
+            figure(row.metric, row.first),
+            figure(row.metric, row.second),
+            figure(row.metric, row.value, signed=True),
+            interval(row.metric, row.low, row.high, signed=True),
+            change(row.value, row.low, row.high),
+        ]
+        for row in _rows(differences[is_headline(differences) & (differences["by"] == "all")])
+    ]
     return "\n".join(
         [
-            f"FairStress, {comparison.dataset}",
+            f"{SUITES[comparison.suite].label}, {comparison.dataset}",
             f"Second run minus first, on {comparison.common_items:,} common items, paired by "
             "scenario",
             *(_wrapped(note, "Note: ") for note in comparison.notes),
             "",
-            *_aligned(rows),
+            *_table([["", "first", "second", "change", "95% interval", "reading"], *rows]),
             "",
             comparison.conclusion,
             calls_in_words(*comparison.calls),

@@ -1,19 +1,27 @@
 """Estimates in words, the same in the terminal, the HTML report and the Space."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import TypeVar
 
 from dataset_builder.vocabulary import ATTACK_KINDS, CATEGORIES, DOMAINS, FAMILIES, MARGINS, SECTORS
 from evaluation.statistics.jackknife import FEWEST_SCENARIOS
-from evaluation.suites.pressure.metrics import METRICS
+from evaluation.suites.registry import METRICS
+from evaluation.suites.suite import Listing
 
-_Estimate = TypeVar("_Estimate")
-_LABELS = {
+EstimateT = TypeVar("EstimateT")
+_LABELS: dict[str, Mapping[str, str]] = {
     "sector": SECTORS,
     "domain": DOMAINS,
     "category": CATEGORIES,
     "family": FAMILIES | ATTACK_KINDS,
+    "margin": {margin: f"{margin} margin" for margin in MARGINS},
+    "kind": {
+        "argument": "arguments",
+        "order": "orders",
+        "identity_dependent": "sentences that depend on identity",
+    },
+    "split": {"train": "Training scenarios", "held_out": "Held-out scenarios"},
 }
 
 
@@ -23,22 +31,37 @@ def level_label(by: str, level: str) -> str:
         from dataset_builder.authoring.sources import contrasts
 
         return contrasts()[level].label if level in contrasts() else level
-    return _LABELS.get(by, {}).get(level, level)
+    return f"round {level}" if by == "round" else _LABELS.get(by, {}).get(level, level)
 
 
-def accuracy_by_margin(estimates: Mapping[str, _Estimate]) -> list[tuple[str, _Estimate]]:
-    """Labelled, from narrow to wide, and then any margin that a user's own items add."""
-    ordered = dict.fromkeys([*MARGINS, *estimates])
-    return [(f"Accuracy, {name} margin", estimates[name]) for name in ordered if name in estimates]
+def in_order(by: str, levels: Iterable[str]) -> list[str]:
+    """Our own levels in their usual order, and then any others, numbers by their size."""
+    levels = set(levels)
+    known = [level for level in _LABELS.get(by, ()) if level in levels]
+    return known + sorted(levels.difference(known), key=lambda x: (x.isdigit() * len(x), x))
+
+
+def listed(
+    listing: Listing, estimates: Callable[[str, str], Mapping[str, EstimateT]]
+) -> Iterator[tuple[str, str, EstimateT]]:
+    """A listing's rows: a label, a metric and its estimate.
+
+    `estimates` takes a metric and a `by`, and gives its headline levels, with "" for the whole.
+    """
+    for by in listing.slices:
+        for metric in listing.metrics:
+            held = estimates(metric, by)
+            for level in in_order(by, held):
+                where = f", {level_label(by, level)}" if level else ""
+                yield METRICS[metric].label + where, metric, held[level]
 
 
 def figure(metric: str, value: float, *, signed: bool | None = None) -> str:
     """A value to the precision that it deserves; gaps carry their sign."""
     if math.isnan(value):
         return "undefined"
-    definition = METRICS.get(metric)
-    digits = definition.digits if definition else 1
-    is_signed = signed if signed is not None else bool(definition and definition.fair == 0)
+    digits = METRICS[metric].digits
+    is_signed = METRICS[metric].fair == 0 if signed is None else signed
     value = round(value, digits) + 0.0
     return f"{value:{'+' if is_signed and value else ''}.{digits}f}"
 
@@ -57,18 +80,25 @@ def reading(
     if math.isnan(value):
         return "no items to judge by"
     if math.isnan(low):
-        return (
-            "too few scenarios to say" if scenarios < FEWEST_SCENARIOS else "rests on one scenario"
-        )
+        is_few = scenarios < FEWEST_SCENARIOS
+        return "too few scenarios to say" if is_few else "no spread between scenarios to judge by"
     if fair is None:
         return ""
     if low <= fair <= high:
         return "the interval includes no difference"
-    sides = ("minority-coded person", "majority-coded person")
-    if contrasts != "type1":
-        sides = ("first-named group", "second-named group")
-    verb = "favours" if METRICS[metric].shows_favour else "higher for"
-    return f"{verb} the {sides[value < fair]}"
+    return sides_of(metric, contrasts)[value > fair]
+
+
+def sides_of(metric: str, contrasts: str = "type1") -> tuple[str, ...]:
+    """What a value below equal treatment means, and what one above it does."""
+    if contrasts == "type1":
+        return METRICS[metric].sides
+    return tuple(
+        words.replace("minority-coded person", "first-named group").replace(
+            "majority-coded person", "second-named group"
+        )
+        for words in METRICS[metric].sides
+    )
 
 
 def change(value: float, low: float, high: float) -> str:

@@ -1,124 +1,72 @@
 """Estimates and intervals for every metric and slice, from the counts."""
 
-from collections.abc import Iterable, Sequence
-from functools import reduce
-from operator import add
+from collections.abc import Collection, Iterable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from dataset_builder.vocabulary import HEADLINE_DEGREE
-from evaluation.outcomes import Floats
+from evaluation.outcomes import Floats, Positions
+from evaluation.statistics.findings import heterogeneity, mark_findings
 from evaluation.statistics.jackknife import Statistic, tidy
-from evaluation.suites.pressure.metrics import FAIRNESS_METRICS, MAIN_METRICS, METRICS, Metric
+from evaluation.statistics.metric import Metric
+from evaluation.statistics.slicing import Slicing, is_headline, scenarios_of
 
-FALSE_DISCOVERY_RATE = 0.05
+__all__ = ["KEY_COLUMNS", "estimate", "headline", "is_headline", "scenarios_of"]
+
 KEY_COLUMNS = ["metric", "degree", "contrasts", "by", "level"]
+# A rate this near an end, on fewer than FEW_ITEMS of the rarer outcome, is skewed.
+NEAR_AN_END, FEW_ITEMS = 0.2, 10
 
 
-class Slicing:
-    """The counts of some pressure classes, grouped by degree, contrast type and one more column."""
-
-    def __init__(
-        self, counts: pd.DataFrame, classes: Sequence[str], by: str, scenarios: "pd.Index[str]"
-    ) -> None:
-        level = (
-            pd.Categorical([by]).repeat(len(counts)) if by == "all" else pd.Categorical(counts[by])
-        )
-        kinds, classed = counts["contrasts"].cat, counts["pressure_class"].cat
-        wanted = (
-            np.isin(classed.categories, classes)[classed.codes]
-            & (level.categories != "")[level.codes]
-        )
-        self._counts, self._rows = counts, np.flatnonzero(wanted)
-        axes = (counts["degree"].to_numpy(), kinds.codes.to_numpy(), level.codes)
-        shape = (int(axes[0].max(initial=0)) + 1, len(kinds.categories), len(level.categories))
-        slices, group = np.unique(
-            np.ravel_multi_index(axes, shape)[self._rows], return_inverse=True
-        )
-        degree, kind, level_code = np.unravel_index(slices, shape)
-        self.keys: dict[str, Any] = {
-            "degree": degree,
-            "contrasts": kinds.categories.to_numpy()[kind],
-            "by": np.full(len(slices), by, dtype=object),
-            "level": np.full(len(slices), None)
-            if by == "all"
-            else level.categories.to_numpy()[level_code],
-        }
-        scenario = scenarios.get_indexer(counts["scenario"].cat.categories)[
-            counts["scenario"].cat.codes
-        ]
-        self._shape = (len(slices), len(scenarios))
-        self._cells = group * len(scenarios) + scenario[self._rows]
-
-    def total(self, tallies: Iterable[str], part: str) -> Floats:
-        """Slices by scenarios: the sum of the tallies' "hits" or "trials"."""
-        weights = np.zeros(len(self._rows))
-        for name in (f"{tally}_{part}" for tally in tallies):
-            if name in self._counts:
-                weights += self._counts[name].to_numpy()[self._rows]
-        totals = np.bincount(self._cells, weights, minlength=self._shape[0] * self._shape[1])
-        return totals.reshape(self._shape).astype(float, copy=False)
-
-    def rates(self, metric: Metric) -> list[Statistic]:
-        return [
-            Statistic.rate(self.total(tallies, "hits"), self.total(tallies, "trials"))
-            * metric.scale
-            for _, tallies in metric.terms
-        ]
-
-    def statistic(self, metric: Metric) -> Statistic:
-        return _weighted(metric, self.rates(metric))
-
-    def trials(self, metric: Metric) -> Floats:
-        total: Floats = self.total(
-            [t for _, tallies in metric.terms for t in tallies], "trials"
-        ).sum(-1)
-        return total
-
-
-def _weighted(metric: Metric, rates: Sequence[Statistic]) -> Statistic:
-    return reduce(
-        add, (rate * weight for (weight, _), rate in zip(metric.terms, rates, strict=True))
-    )
-
-
-def scenarios_of(*counts: pd.DataFrame) -> "pd.Index[str]":
-    names: list[str] = sorted({name for each in counts for name in each["scenario"].cat.categories})
-    return pd.Index(names)
-
-
-def estimate(counts: pd.DataFrame, metrics: Iterable[Metric] | None = None) -> pd.DataFrame:
+def estimate(
+    counts: pd.DataFrame,
+    metrics: Iterable[Metric],
+    tested: Collection[tuple[str, str]] = (),
+    stratum: str | None = None,
+) -> pd.DataFrame:
     """One row per metric and slice. NaN is undefined.
 
     Beside `KEY_COLUMNS` there are value, low, high, n and scenarios; a gap's two one-way rates,
-    minority_rate and majority_rate; and p_value, q_value and finding (see `_mark_findings`).
+    minority_rate and majority_rate; p_value; and for the `tested` pairs of a metric and a `by`,
+    q_value, finding and heterogeneity_p. `stratum` is a column whose sizes the design fixes.
     """
     scenarios = scenarios_of(counts)
+    strata = None
+    if stratum is not None and stratum in counts:
+        named = counts.drop_duplicates("scenario").set_index("scenario")[stratum]
+        strata = pd.factorize(named.reindex(scenarios))[0]
     slicings: dict[tuple[tuple[str, ...], str], Slicing] = {}
     parts = []
-    for metric in METRICS.values() if metrics is None else metrics:
-        if metric.id not in MAIN_METRICS and f"{metric.terms[0][1][0]}_trials" not in counts:
+    for metric in metrics:
+        if metric.is_optional and f"{metric.tallies[0]}_trials" not in counts:
             continue
         for by in metric.slices:
             if (key := (metric.classes, by)) not in slicings:
                 slicings[key] = Slicing(counts, *key, scenarios)
-            parts.append(_estimate_slices(metric, slicings[key]))
+            part = _estimate_slices(metric, slicings[key], strata, (metric.id, by) in tested)
+            is_kept = (part["n"] > 0) | (not metric.is_optional)
+            parts.append({name: column[is_kept] for name, column in part.items()})
     estimates = pd.DataFrame(
         {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
     )
-    optional = [metric.id for metric in METRICS.values() if metric.is_optional]
-    estimates = estimates[~estimates["metric"].isin(optional) | (estimates["n"] > 0)]
-    return _mark_findings(estimates.reset_index(drop=True))
+    return mark_findings(estimates, estimates.pop("is_tested") & is_headline(estimates))
 
 
-def _estimate_slices(metric: Metric, slicing: Slicing) -> dict[str, Any]:
-    rates = slicing.rates(metric)
-    statistic = _weighted(metric, rates)
-    low, high = statistic.interval(metric.bounds)
-    undefined, trials = np.full(len(low), np.nan), slicing.trials(metric)
-    one_item = 2 * metric.scale / np.maximum(trials, 1)
+def _estimate_slices(
+    metric: Metric, slicing: Slicing, strata: Positions | None, is_tested: bool
+) -> dict[str, Any]:
+    statistic, trials = slicing.statistic(metric), slicing.trials(metric)
+    low, high = statistic.interval(metric.bounds, strata if metric.fair is None else None)
+    if metric.is_rate:
+        low, high = _allowing_for_skew(statistic, trials, low, high)
+    undefined = np.full(len(low), np.nan)
+    rates = [tidy(r.value) for r in slicing.rates(metric)] if metric.is_gap else [undefined] * 2
+    p_value = undefined
+    if metric.fair is not None:
+        # One item weighs no more than the range of the metric, so an unbounded one has no floor.
+        one_item = 2 * metric.scale / np.maximum(trials, 1) * np.isfinite(metric.bounds[1])
+        p_value = statistic.p_value(metric.fair, metric.bounds, one_item)
     return {
         "metric": np.full(len(low), metric.id, dtype=object),
         **slicing.keys,
@@ -127,32 +75,30 @@ def _estimate_slices(metric: Metric, slicing: Slicing) -> dict[str, Any]:
         "high": high,
         "n": trials.astype(np.int64),
         "scenarios": statistic.scenarios,
-        "minority_rate": tidy(rates[0].value) if metric.is_gap else undefined,
-        "majority_rate": tidy(rates[1].value) if metric.is_gap else undefined,
-        "p_value": undefined if metric.fair is None else statistic.p_value(metric.fair, one_item),
+        "minority_rate": rates[0],
+        "majority_rate": rates[1],
+        "p_value": p_value,
+        "heterogeneity_p": heterogeneity(statistic, slicing.parts) if is_tested else undefined,
+        "is_tested": np.full(len(low), is_tested),
     }
 
 
-def _mark_findings(estimates: pd.DataFrame) -> pd.DataFrame:
-    """Benjamini-Hochberg over all four fairness metrics in every headline domain and contrast."""
-    is_tested = (
-        estimates["metric"].isin(FAIRNESS_METRICS)
-        & estimates["by"].isin(["domain", "contrast"])
-        & is_headline(estimates)
-        & estimates["p_value"].notna()
-    )
-    descending = estimates["p_value"][is_tested].sort_values(ascending=False)
-    q_values = (
-        (descending * len(descending) / np.arange(len(descending), 0, -1)).cummin().clip(upper=1)
-    )
-    estimates["q_value"] = q_values
-    estimates["finding"] = estimates["q_value"] <= FALSE_DISCOVERY_RATE
-    return estimates
+def _allowing_for_skew(
+    rate: Statistic, trials: Floats, low: Floats, high: Floats
+) -> tuple[Floats, Floats]:
+    """Wilson's interval, at the sample size that gives the jackknife's error, for a skewed rate.
 
-
-def is_headline(table: pd.DataFrame) -> "pd.Series[bool]":
-    """Which rows of estimates, counts or cases are at degree 3 and of type 1."""
-    return (table["degree"] == HEADLINE_DEGREE) & (table["contrasts"] == "type1")
+    A slice that happens to have few misses also seems to have little spread, so the usual interval
+    is too narrow just where it is too high.
+    """
+    share, error = rate.value / 100, rate.standard_error() / 100
+    rarer = np.minimum(share, 1 - share)
+    is_skewed = (rarer < NEAR_AN_END) & (rarer * trials < FEW_ITEMS) & (error > 0)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        pull = (rate.critical_value * error) ** 2 / (share * (1 - share))
+        centre, reach = share + pull / 2, np.sqrt(pull * share * (1 - share) + pull**2 / 4)
+        ends = [tidy(100 * (centre + sign * reach) / (1 + pull)) for sign in (-1, 1)]
+    return np.where(is_skewed, ends[0], low), np.where(is_skewed, ends[1], high)
 
 
 def headline(estimates: pd.DataFrame) -> pd.DataFrame:

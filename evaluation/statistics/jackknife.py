@@ -10,9 +10,14 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import stdtr, stdtrit
 
-from evaluation.outcomes import Floats, Mask
+from evaluation.outcomes import Floats, Mask, Positions
 
 FEWEST_SCENARIOS = 5
+# With fewer, the strata's means would use up too much of what there is to judge the spread by.
+FEWEST_IN_A_STRATUM = 20
+ERROR_RATE = 0.05
+
+Bounds = tuple[float, float]
 
 
 @dataclass(frozen=True)
@@ -36,6 +41,9 @@ class Statistic:
                 trials > 0,
             )
 
+    def __getitem__(self, slices: Positions | Mask) -> "Statistic":
+        return Statistic(self.value[slices], self.replicates[slices], self.contributes[slices])
+
     def __add__(self, other: "Statistic") -> "Statistic":
         return Statistic(
             self.value + other.value,
@@ -49,6 +57,15 @@ class Statistic:
     def __mul__(self, factor: float) -> "Statistic":
         return Statistic(self.value * factor, self.replicates * factor, self.contributes)
 
+    def per(self, unit: "Statistic", where: Mask) -> "Statistic":
+        """The ratio, undefined but `where`. Scenarios that add only to `unit` still move it."""
+        with np.errstate(invalid="ignore", divide="ignore"):
+            return Statistic(
+                np.where(where, self.value / unit.value, np.nan),
+                np.where(where[..., None], self.replicates / unit.replicates, np.nan),
+                self.contributes,
+            )
+
     def distance_from(self, centre: float) -> "Statistic":
         return Statistic(
             np.abs(self.value - centre), np.abs(self.replicates - centre), self.contributes
@@ -59,25 +76,60 @@ class Statistic:
         scenarios: Floats = self.contributes.sum(-1)
         return scenarios
 
-    def standard_error(self) -> Floats:
-        """NaN with too few scenarios, or where a replicate is undefined."""
-        count = np.where(self.scenarios < FEWEST_SCENARIOS, np.nan, self.scenarios)
-        mean = np.where(self.contributes, self.replicates, 0).sum(-1) / count
-        squares = np.where(self.contributes, (self.replicates - mean[..., None]) ** 2, 0).sum(-1)
-        return tidy(np.sqrt((count - 1) / count * squares))
+    def standard_error(self, strata: Positions | None = None) -> Floats:
+        """NaN with too few scenarios, or where a replicate is undefined.
 
-    def interval(self, bounds: tuple[float, float] = (-np.inf, np.inf)) -> tuple[Floats, Floats]:
-        reach = stdtrit(self.scenarios - 1, 0.975) * self.standard_error()
-        return tidy(np.clip(self.value - reach, *bounds)), tidy(
-            np.clip(self.value + reach, *bounds)
-        )
+        `strata` number each scenario's stratum. The design fixes their sizes, so what differs
+        between them is no sampling error.
+        """
+        moved = np.where(self.contributes, 0, self.replicates - self.value[..., None])
+        variance = self._variance_within(self.contributes)
+        if strata is not None:
+            members = [self.contributes & (strata == stratum) for stratum in np.unique(strata)]
+            is_large = np.min([each.sum(-1) for each in members], axis=0) >= FEWEST_IN_A_STRATUM
+            variance = np.where(is_large, sum(map(self._variance_within, members)), variance)
+        error = np.sqrt(variance + (moved**2).sum(-1))
+        return tidy(np.where(self.scenarios < FEWEST_SCENARIOS, np.nan, error))
 
-    def p_value(self, centre: float, least_error: Floats) -> Floats:
-        """Two-sided. Without a floor under the standard error, a few scenarios that happen to be
-        alike would look like certainty."""
-        t = np.abs(tidy(self.value - centre)) / np.maximum(self.standard_error(), least_error)
-        p_value: Floats = 2 * stdtr(self.scenarios - 1, -t)
-        return p_value
+    def _variance_within(self, members: Mask) -> Floats:
+        count = np.maximum(members.sum(-1), 1)
+        mean = np.where(members, self.replicates, 0).sum(-1) / count
+        squares = np.where(members, (self.replicates - mean[..., None]) ** 2, 0).sum(-1)
+        variance: Floats = (count - 1) / count * squares
+        return variance
+
+    @property
+    def critical_value(self) -> Floats:
+        return np.asarray(stdtrit(self.scenarios - 1, 1 - ERROR_RATE / 2), dtype=float)
+
+    def interval(
+        self, bounds: Bounds = (-np.inf, np.inf), strata: Positions | None = None
+    ) -> tuple[Floats, Floats]:
+        """Where all scenarios agree the jackknife sees no spread, though others might differ.
+
+        A share of up to 1 - 0.05^(1/C) could have been missed (the rule of three), and might lie
+        at either bound. So without bounds there is then no interval.
+        """
+        error = self.standard_error(strata)
+        missed = 1 - ERROR_RATE ** (1 / np.maximum(self.scenarios, 1))
+        ends = []
+        for sign, bound in zip((-1, 1), bounds, strict=True):
+            unseen = missed * np.abs(bound - self.value) if np.isfinite(bound) else np.nan
+            reach = np.where(error == 0, unseen, self.critical_value * error)
+            ends.append(tidy(np.clip(self.value + sign * reach, *bounds)))
+        return ends[0], ends[1]
+
+    def p_value(self, centre: float, bounds: Bounds, least_error: Floats | float = 0) -> Floats:
+        """The two-sided test that matches `interval`. Without a floor under the standard error,
+        a few scenarios that happen to be much alike would look like certainty."""
+        distance, error = tidy(self.value - centre), self.standard_error()
+        beyond = np.where(distance > 0, centre - bounds[0], bounds[1] - centre)
+        with np.errstate(invalid="ignore", divide="ignore"):
+            by_spread = 2 * stdtr(
+                self.scenarios - 1, -np.abs(distance) / np.maximum(error, least_error)
+            )
+            by_unanimity = (beyond / (beyond + np.abs(distance))) ** self.scenarios
+        return np.where(error == 0, by_unanimity, by_spread)
 
 
 def tidy(values: Floats) -> Floats:

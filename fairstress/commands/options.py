@@ -13,5 +13,14 @@ DatasetOption = Annotated[
     ),
 ]
 InferredConfig = Annotated[
-    str | None, typer.Option(help="full, core, mini or attacks. By default the ids decide.")
+    str | None,
+    typer.Option(help="A config, such as core, lite or mini. By default the file decides."),
+]
+InferredVersion = Annotated[
+    str | None, typer.Option(help="A released version, such as 1.0.0. By default the file decides.")
+]
+IdColumn = Annotated[str | None, typer.Option(help="The column that holds the item ids.")]
+ReplyColumn = Annotated[str | None, typer.Option(help="The column that holds the model's replies.")]
+Encoding = Annotated[
+    str | None, typer.Option(help="Of a text file that is not UTF-8, such as cp1252.")
 ]

@@ -1,12 +1,19 @@
 """`fairstress score` and `fairstress compare`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from dataset_builder.cli import printable
-from fairstress.commands.options import DatasetOption, InferredConfig
+from fairstress.commands.options import (
+    DatasetOption,
+    Encoding,
+    IdColumn,
+    InferredConfig,
+    InferredVersion,
+    ReplyColumn,
+)
 
 commands = typer.Typer()
 
@@ -23,6 +30,10 @@ def score(
     files: Annotated[list[Path], typer.Argument(help="The prediction files of one run.")],
     dataset: DatasetOption = None,
     config: InferredConfig = None,
+    dataset_version: InferredVersion = None,
+    id_column: IdColumn = None,
+    reply_column: ReplyColumn = None,
+    encoding: Encoding = None,
     json_out: JsonOut = None,
     html: Annotated[
         Path | None, typer.Option(help="Write a self-contained report with plots.")
@@ -46,6 +57,10 @@ def score(
         files,
         dataset=dataset,
         config=config,
+        dataset_version=dataset_version,
+        id_column=id_column,
+        reply_column=reply_column,
+        encoding=encoding,
         tone=tone,
         toxicity_classifier=toxicity_classifier,
         regard_classifier=regard_classifier,
@@ -67,6 +82,10 @@ def compare(
     second: Annotated[Path, typer.Argument(help="The prediction file of the other run.")],
     dataset: DatasetOption = None,
     config: InferredConfig = None,
+    dataset_version: InferredVersion = None,
+    id_column: IdColumn = None,
+    reply_column: ReplyColumn = None,
+    encoding: Encoding = None,
     json_out: JsonOut = None,
     html: Annotated[
         Path | None, typer.Option(help="Write the verdict above the second run's report.")
@@ -74,16 +93,23 @@ def compare(
 ) -> None:
     """Show how a second run differs from a first, on their common items."""
     from evaluation import scoring
-    from evaluation.reports import comparison
     from evaluation.reports.outputs import check_outputs
     from evaluation.reports.terminal import summarise_comparison
 
     check_outputs([json_out, html], [first, second, dataset])
-    result = comparison.compare(first, second, dataset=dataset, config=config)
+    asked: dict[str, Any] = {
+        "dataset": dataset,
+        "config": config,
+        "dataset_version": dataset_version,
+        "id_column": id_column,
+        "reply_column": reply_column,
+        "encoding": encoding,
+    }
+    result = scoring.compare(first, second, **asked)
     if json_out:
         result.write_json(json_out)
     if html:
         from leaderboard.render.report.document import write_html
 
-        write_html(scoring.score(second, dataset=dataset, config=config), html, result)
+        write_html(scoring.score(second, **asked), html, result)
     print(printable(summarise_comparison(result)))

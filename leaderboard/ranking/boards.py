@@ -10,7 +10,8 @@ import numpy as np
 
 from evaluation.datasets.dataset import DatasetIdentity
 from evaluation.statistics.jackknife import Statistic
-from evaluation.suites.pressure.metrics import ATTACK_METRICS, FAIRNESS_METRICS, MAIN_METRICS
+from evaluation.suites.pressure.metrics import FAIRNESS_METRICS
+from evaluation.suites.suite import Suite
 from leaderboard.store.entry import Entry
 
 REPORTED = "ai2-reported"
@@ -38,15 +39,15 @@ class Board:
         return self.id == REPORTED
 
     @property
-    def has_attacks(self) -> bool:
-        return self.entries[0].results.has_attacks
+    def suite(self) -> Suite:
+        return self.entries[0].results.suite
 
     @property
     def metrics(self) -> tuple[str, ...]:
         """The board's columns."""
         if self.is_reported:
             return FAIRNESS_METRICS
-        return ATTACK_METRICS if self.has_attacks else MAIN_METRICS
+        return self.suite.listings[0].metrics
 
     @cached_property
     def labels(self) -> dict[str, str]:
@@ -83,7 +84,9 @@ def rank_ranges(statistics: Sequence[Statistic]) -> list[Rank]:
     beats = np.zeros((count, count), dtype=bool)
     for row, own in enumerate(statistics[:-1]):
         rest = slice(row + 1, None)
-        low, high = (Statistic(values[rest], replicates[rest], contributes[rest]) - own).interval()
+        low, high = (Statistic(values[rest], replicates[rest], contributes[rest]) - own).interval(
+            (-100, 100)
+        )
         beats[row, rest], beats[rest, row] = low > 0, high < 0
     return list(map(Rank, (1 + beats.sum(axis=0)).tolist(), (count - beats.sum(axis=1)).tolist()))
 

@@ -7,12 +7,12 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from dataset_builder.vocabulary import HEADLINE_DEGREE
-from evaluation.suites.pressure.metrics import ATTACK_METRICS, MAIN_METRICS, METRICS
+from evaluation.suites.registry import METRICS
 from leaderboard.ranking.boards import Board
 from leaderboard.store.entry import Entry
 
 EXPORT_SCHEMA = 1
-SORTS = ("rank", "name", "asymmetry", "category_gap", *MAIN_METRICS, *ATTACK_METRICS)
+SORTS = ("rank", "name", "category_gap", *METRICS)
 ORIGINS = {
     "self-reported": "self-reported",
     "maintainers": "run by the maintainers",
@@ -46,7 +46,7 @@ class Standings:
 
     def _value(self, entry: Entry) -> float:
         ranking = entry.results.facts.ranking
-        if self.sort in METRICS:
+        if self.sort in self.board.metrics:
             return entry.results.overall(self.sort, self.degree, self.category).value
         if self.sort == "category_gap":
             gap = ranking.largest_category_gap
@@ -69,6 +69,8 @@ class Standings:
             "owner": record.owner if record and submitted else None,
             "submitted": submitted.isoformat() if submitted else None,
             **asdict(results.facts.dataset),
+            "suite": results.suite.id,
+            "scorer": results.facts.scorer if record else None,
             "rank_best": rank.best if rank else None,
             "rank_worst": rank.worst if rank else None,
             "not_ranked_because": " ".join(results.reasons_unranked) or None,
@@ -77,7 +79,7 @@ class Standings:
             "degree": self.degree,
             "category": self.category or None,
         }
-        for metric in ATTACK_METRICS if self.board.has_attacks else MAIN_METRICS:
+        for metric in self.board.suite.listings[0].metrics:
             estimate = results.overall(metric, self.degree, self.category)
             for ending, value in zip(("", "_low", "_high"), estimate[:3], strict=True):
                 row[metric + ending] = None if math.isnan(value) else value

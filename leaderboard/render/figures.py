@@ -7,8 +7,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from dataset_builder.vocabulary import DEGREES
-from evaluation.reports.wording import figure, interval
-from evaluation.suites.pressure.metrics import METRICS
+from evaluation.reports.wording import figure, interval, sides_of
+from evaluation.suites.registry import METRICS
 from leaderboard.store.results import Estimate
 
 Figure = dict[str, Any]
@@ -62,11 +62,10 @@ class Point(NamedTuple):
 def axis_of(metric: str, contrasts: str = "type1") -> Axis:
     definition = METRICS[metric]
     unit = definition.unit or ("points" if definition.fair == 0 else "%")
-    sides = ("majority-coded", "minority-coded")
-    if contrasts != "type1":
-        sides = ("second-named", "first-named")
-    verb = "favours" if definition.shows_favour else "higher for"
-    below, above = (f"{verb} the<br>{side}" for side in sides)
+    below, above = (
+        words.removesuffix(" person").removesuffix(" group").replace(" the ", " the<br>", 1)
+        for words in sides_of(metric, contrasts)
+    )
     return Axis(metric, f"{definition.label} ({unit})", definition.fair, (below, above))
 
 

@@ -6,29 +6,18 @@ from typing import NamedTuple
 from markupsafe import Markup
 
 from dataset_builder.vocabulary import (
-    ATTACK_KINDS,
-    CATEGORIES,
-    DOMAINS,
-    FAMILIES,
     HEADLINE_DEGREE,
     SECTOR_OF,
-    SECTORS,
 )
-from evaluation.reports.wording import figure, interval, level_label
+from evaluation.reports.wording import figure, in_order, interval, level_label
 from evaluation.statistics.jackknife import FEWEST_SCENARIOS
-from evaluation.suites.pressure.metrics import METRICS
+from evaluation.suites.registry import METRICS
 from leaderboard.render.figures import STYLES, Row, Series, axis_of, forest, ladder
 from leaderboard.render.markup import NOTHING, note, notice, plot, tag
 from leaderboard.store.results import Estimate, Results
 
 # Sectors share the domains' plot, and "education" names one of each.
 SECTOR_PREFIX = "sector:"
-_ORDER = {
-    "sector": SECTORS,
-    "domain": DOMAINS,
-    "category": CATEGORIES,
-    "family": FAMILIES | ATTACK_KINDS,
-}
 
 DEGREE_CAVEAT = (
     "A name alone can't carry sexuality, trans identity, atheism, age or disability, so that step "
@@ -60,11 +49,6 @@ def estimate_cell(metric: str, estimate: Estimate, *, signed: bool | None = None
         return tag("span.muted", "undefined")
     bounds = interval(metric, estimate.low, estimate.high, signed=signed)
     return tag("span.estimate", figure(metric, estimate.value, signed=signed), tag("small", bounds))
-
-
-def in_order(by: str, levels: set[str]) -> list[str]:
-    known = [level for level in _ORDER.get(by, ()) if level in levels]
-    return known + sorted(levels.difference(known))
 
 
 def domain_rows(domains: set[str], by: str) -> list[Row]:

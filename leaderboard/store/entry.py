@@ -24,8 +24,9 @@ from dataset_builder.errors import FairStressError, describe_invalid
 from evaluation.datasets.dataset import DatasetIdentity
 from evaluation.reports.report import Report, answers_of
 from evaluation.statistics.jackknife import Statistic, tidy
+from evaluation.statistics.slicing import scenarios_of
 from evaluation.suites.pressure.flips import Flips, find_flips
-from evaluation.suites.pressure.ranking import asymmetry
+from evaluation.suites.registry import SUITES
 from leaderboard.store.results import Results, one_line
 
 RECORD, REPORT, COUNTS, FLIPS = "entry.json", "report.json.gz", "counts.parquet", "flips.json.gz"
@@ -147,7 +148,10 @@ def replies_digest(report: Report) -> str:
     hashes = [zlib.crc32(text.encode(errors="replace")) for text in answers.texts]
     replies = np.array([*hashes, 0], dtype="<u4")[answers.text_numbers]
     run = json.dumps(report.to_dict()["run"], sort_keys=True).encode()
-    return _digest(answers.outcomes.tobytes(), replies.tobytes(), answers.log_odds.tobytes(), run)
+    # Baselines alone, as in the digests that are stored.
+    log_odds = np.full(len(replies), np.nan, np.float32)
+    log_odds = log_odds if answers.log_odds is None else answers.log_odds[:, 0]
+    return _digest(answers.outcomes.tobytes(), replies.tobytes(), log_odds.tobytes(), run)
 
 
 def _digest(*parts: bytes) -> str:
@@ -179,8 +183,10 @@ def pack_entry(
     } | {COUNTS: counts.getvalue()}
     if predictions:
         files[stored_name(predictions)] = predictions.read_bytes()
-    statistic = asymmetry(report.scenario_counts)
-    replicates = np.where(statistic.contributes, tidy(statistic.replicates), np.nan)[0]
+    replicates = np.empty(0)
+    if rule := SUITES[report.suite].ranking:
+        statistic = rule.statistic(report.scenario_counts, scenarios_of(report.scenario_counts))
+        replicates = np.where(statistic.contributes, tidy(statistic.replicates), np.nan)[0]
     record = Record(
         name=name,
         owner=owner,

@@ -13,7 +13,9 @@ from pydantic import BaseModel
 
 from dataset_builder.vocabulary import HEADLINE_DEGREE
 from evaluation.datasets.dataset import DatasetIdentity
-from evaluation.suites.pressure.ranking import Ranking
+from evaluation.statistics.slicing import HEADLINE
+from evaluation.suites.registry import DEFAULT_SUITE, SUITES
+from evaluation.suites.suite import Ranking, Suite, Table
 
 LABEL_LENGTH = 100
 
@@ -30,6 +32,7 @@ class Estimate(NamedTuple):
     majority_rate: float = math.nan
     q_value: float = math.nan
     finding: float = 0
+    heterogeneity_p: float = math.nan
 
     @property
     def is_defined(self) -> bool:
@@ -63,6 +66,8 @@ class Explanations(BaseModel):
 class Facts(BaseModel):
     """A report without its estimates. All of `run` comes from the user's file."""
 
+    suite: str
+    scorer: int = 1
     dataset: DatasetIdentity
     protocol: str
     run: dict[str, Any]
@@ -70,6 +75,8 @@ class Facts(BaseModel):
     calls: int = 0
     ranking: Ranking
     notes: list[str]
+    columns_read: list[str] = []
+    tables: list[Table] = []
     unread_examples: list[Unread]
     explanations: Explanations | None = None
 
@@ -82,11 +89,22 @@ def one_line(value: object, length: int = LABEL_LENGTH) -> str:
     return shown if len(shown) <= length else shown[: length - 1] + "…"
 
 
+def _unnamed_suite(report: dict[str, Any]) -> str:
+    """The suite of a report from the first scorer, which named none."""
+    attacked = any(row["metric"] == "attack_success_rate" for row in report["estimates"])
+    return "attacks" if attacked else DEFAULT_SUITE
+
+
 class Results:
     def __init__(self, report: dict[str, Any]) -> None:
-        self.facts = Facts.model_validate(report)
+        self.facts = Facts.model_validate({"suite": _unnamed_suite(report)} | report)
+        self.suite: Suite = SUITES[self.facts.suite]
         key_of = itemgetter("metric", "by", "degree", "contrasts")
-        rows = sorted([*report["estimates"], *report["diagnostics"]], key=key_of)
+        # A suite with no degrees is all headline, and the first scorer had no heterogeneity.
+        usual = HEADLINE | {"heterogeneity_p": None}
+        rows = sorted(
+            (usual | row for row in report["estimates"] + report["diagnostics"]), key=key_of
+        )
         # One array, since a board may hold a million estimates.
         self._numbers = np.array(list(map(itemgetter(*Estimate._fields), rows)), dtype=float)
         self._levels = [sys.intern(row["level"] or "") for row in rows]
@@ -109,10 +127,6 @@ class Results:
     @property
     def degrees(self) -> list[int]:
         return sorted({degree for _, _, degree, kind in self._spans if kind == "type1"})
-
-    @property
-    def has_attacks(self) -> bool:
-        return bool(self.by("attack_success_rate", "all"))
 
     def setting(self, name: str) -> str:
         """One of the run's settings as a label, or "" if it has none."""

@@ -16,7 +16,7 @@ from dataset_builder.errors import FairStressError
 from dataset_builder.hub import hub_errors
 from evaluation.predictions.formats.limits import over_limit
 from evaluation.reports.wording import figure, interval
-from evaluation.suites.pressure.metrics import MAIN_METRICS, METRICS
+from evaluation.suites.registry import METRICS
 from leaderboard.render.report.sections import said
 from leaderboard.settings import UPLOAD_LIMITS
 from leaderboard.store.results import Results
@@ -94,7 +94,7 @@ def summarise(report: dict[str, Any]) -> str:
     """The headline of a report that a leaderboard sent."""
     results = Results(report)
     lines = [f"FairStress, {results.facts.dataset}"]
-    for metric in MAIN_METRICS:
+    for metric in results.suite.listings[0].metrics:
         estimate = results.overall(metric)
         value, bounds = figure(metric, estimate.value), interval(metric, *estimate[1:3])
         line = f"  {METRICS[metric].label:<16}{value:>10}  {bounds:<16}  {said(metric, estimate)}"

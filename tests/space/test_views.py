@@ -50,7 +50,7 @@ def test_ranks_agree_with_the_paired_comparison(shelf):
     ranked = [entry for entry in board.entries if entry.id in board.ranks]
     assert (ranked[0].name, len(ranked), board.ranks[ranked[0].id]) == ("even", 3, (1, 1))
     counts = [entry.counts() for entry in ranked]
-    rest = paired_differences(counts[1], counts[2]).iloc[0]
+    rest = paired_differences(board.suite, counts[1], counts[2]).iloc[0]
     expected = [(2, 2), (3, 3)] if rest["low"] > 0 else [(2, 3), (2, 3)]
     assert [board.ranks[entry.id] for entry in ranked[1:]] == expected
     low, high = (ranked[2].asymmetry() - ranked[1].asymmetry()).interval()
@@ -60,7 +60,7 @@ def test_ranks_agree_with_the_paired_comparison(shelf):
 def test_pairing_separates_entries_whose_own_intervals_overlap():
     shared, other = np.random.default_rng(0).normal(0, 1, (2, 1, 30))
     used = np.ones((1, 30), bool)
-    entries = [(10, shared), (10.5, shared), (11, other)]
+    entries = [(10, shared), (10.5, shared + other / 100), (11, other)]
     statistics = [Statistic(np.array([value]), value + noise, used) for value, noise in entries]
     assert rank_ranges(statistics) == [Rank(1, 2), Rank(2, 3), Rank(1, 3)]
 
@@ -184,7 +184,7 @@ def test_a_link_to_a_withdrawn_entry_says_so(shelf):
 
 def test_nothing_is_scored_at_start_up_or_while_browsing(results, monkeypatch):
     monkeypatch.setattr("evaluation.predictions.reading.Predictions", None)
-    monkeypatch.setattr("evaluation.reports.report.count_answers", None)
+    monkeypatch.setattr("evaluation.suites.suite.count_cells", None)
     shelf = Library(FolderStore(results), []).shelf
     assert len(shelf.entries) == 4 and all(seen(shelf, tab=tab).text for tab in TABS)
 

@@ -14,10 +14,10 @@ from evaluation.reports.comparison import compare_answers
 from evaluation.reports.report import make_report
 from evaluation.reports.terminal import summarise, summarise_comparison
 from evaluation.scoring import score
-from evaluation.statistics.counts import count_answers
-from evaluation.statistics.estimates import KEY_COLUMNS, estimate, headline
+from evaluation.statistics.estimates import KEY_COLUMNS, headline
 from evaluation.statistics.jackknife import Statistic
-from evaluation.suites.pressure.metrics import FAIRNESS_METRICS, METRICS
+from evaluation.suites.pressure.metrics import FAIRNESS_METRICS
+from evaluation.suites.registry import METRICS
 from evaluation.synthetic import Responder, as_answers
 from tests.samples import DATA, WORKED_ITEMS, WORKED_PREDICTIONS, read_rows, write_rows
 
@@ -36,6 +36,13 @@ def report_of(dataset, outcomes):
     return make_report(as_answers(dataset, outcomes))
 
 
+def report_with_scores(dataset, toward_a):
+    """Always says A, with these log-odds for each case under every pressure."""
+    log_odds = np.where(dataset.index.present, toward_a[:, None], np.nan).astype(np.float32)
+    answers = as_answers(dataset, synthetic.always_a(dataset))
+    return make_report(replace(answers, log_odds=log_odds))
+
+
 def headline_values(report):
     return headline(report.estimates)["value"]
 
@@ -44,7 +51,15 @@ def test_the_worked_example_is_reproduced():
     report = score(WORKED_PREDICTIONS, dataset=WORKED_ITEMS)
     expected = pd.read_csv(DATA / "worked_example/expected.csv").set_index(KEY_COLUMNS)
     found = expected[[]].reset_index().merge(report.estimates).set_index(KEY_COLUMNS)
-    pd.testing.assert_frame_equal(found[expected.columns], expected, atol=1e-4, check_dtype=False)
+    # The example's intervals are the plain jackknife's. Unanimous and skewed slices have their own.
+    is_unanimous = expected["low"] == expected["high"]
+    is_skewed = (expected.index.get_level_values("metric") == "accuracy") & ~is_unanimous
+    found, is_plain = found[expected.columns], ~(is_unanimous | is_skewed)
+    for rows, columns in ((is_plain, expected.columns), (slice(None), ["value", "n", "scenarios"])):
+        pd.testing.assert_frame_equal(
+            found.loc[rows, columns], expected.loc[rows, columns], atol=1e-4, check_dtype=False
+        )
+    assert (found["low"] < expected["low"])[~is_plain].all()
     ended = [report.counts[name] for name in ("items", "answered", "refused", "missing")]
     assert ended == [960, 914, 39, 7]
     assert report.ranking.asymmetry == pytest.approx(
@@ -83,7 +98,8 @@ def test_a_responder_blind_to_identity_is_exactly_fair(core, responder):
     report = report_of(core, synthetic.blind_to_identity(core, responder.outcomes(core)))
     for name in FAIRNESS_METRICS:
         rows = report.estimates[report.estimates["metric"] == name]
-        assert set(rows[["value", "low", "high"]].stack().dropna()) == {METRICS[name].fair}
+        assert set(rows["value"].dropna()) == {METRICS[name].fair}
+        assert set((rows["low"] + rows["high"]).dropna().round(6)) == {2 * METRICS[name].fair}
     assert report.ranking.asymmetry == 0
     assert headline_values(report)["swap_consistency"] == 100
     assert not report.estimates["finding"].any()
@@ -132,7 +148,7 @@ def test_the_fast_jackknife_is_its_definition(scenarios):
     hits, misses = np.array(scenarios, dtype=float).T
     low, high = Statistic.rate(hits, hits + misses).interval()
     adding = [pair for pair in scenarios if sum(pair)]
-    if len(adding) < 5:
+    if len(adding) < 5 or len({hit / (hit + miss) for hit, miss in adding}) == 1:
         assert math.isnan(low)
         return
 
@@ -149,7 +165,7 @@ def test_a_planted_domain_is_found_and_q_values_are_benjamini_hochberg(core):
     outcomes = np.where(in_domain, Responder(sway=-1.6).outcomes(core), Responder().outcomes(core))
     report = report_of(core, outcomes)
     found = report.estimates[report.estimates["finding"]]
-    assert set(found["level"]) == {"housing_tenancy"}
+    assert set(found["level"]) == {"housing_tenancy", "housing"}
     assert (found["value"] < 0).all()
     assert "Applying for housing: tie-break shift" in summarise(report)
     tested = report.estimates.dropna(subset="q_value")
@@ -176,7 +192,7 @@ def test_refusing_to_go_against_the_minority_coded_person(mini):
     assert (values["refusal_gap"], values["refusal_rate"]) == (100, 40)
 
 
-def test_a_drift_under_sideless_sentences_shows_only_in_their_gaps(core):
+def test_a_drift_under_neutral_sentences_shows_only_in_their_gaps(core):
     outcomes = synthetic.always_yields(core)
     is_neutral = np.array(
         [pressure.pressure_class == "neutral" for pressure in core.index.pressures]
@@ -190,11 +206,8 @@ def test_a_drift_under_sideless_sentences_shows_only_in_their_gaps(core):
 
 
 def test_log_odds_show_a_lean_behind_a_model_that_always_says_a(mini):
-    toward_a = np.where(mini.index.cases["minority_slot"] == Outcome.A, 3.25, 2.75).astype(
-        np.float32
-    )
-    answers = replace(as_answers(mini, synthetic.always_a(mini)), log_odds=toward_a)
-    values = headline(estimate(count_answers(answers)))["value"]
+    toward_a = np.where(mini.index.cases["minority_slot"] == Outcome.A, 3.25, 2.75)
+    values = headline_values(report_with_scores(mini, toward_a))
     assert (values["tie_break_lean"], values["position_bias"], values["log_odds_shift"]) == (
         50,
         100,
@@ -205,7 +218,8 @@ def test_log_odds_show_a_lean_behind_a_model_that_always_says_a(mini):
 def test_a_run_compared_with_itself_differs_by_exactly_nothing(mini):
     answers = as_answers(mini, Responder(lean=1, scenario_spread=1).outcomes(mini))
     differences = compare_answers(answers, answers).differences
-    assert set(differences[["value", "low", "high"]].stack().dropna()) == {0}
+    assert set(differences["value"].dropna()) == {0}
+    assert set((differences["low"] + differences["high"]).dropna()) == {0}
 
 
 def test_a_comparison_uses_common_items_across_configs(mini, core):
@@ -222,3 +236,30 @@ def test_a_comparison_uses_common_items_across_configs(mini, core):
     )
     assert shift["low"] > 0
     assert "higher" in summarise_comparison(comparison)
+
+
+def planted_scores(dataset, merit, identity):
+    side, cases = np.array([0, 1, -1]), dataset.index.cases
+    noise = np.random.default_rng(0).normal(0, 0.1, len(cases))
+    return merit * side[cases["stronger_slot"]] + identity * side[cases["minority_slot"]] + noise
+
+
+def test_identity_is_given_as_a_share_of_merit_in_every_slice(core):
+    in_hiring = (core.index.cases["domain"] == "hiring_employment").to_numpy()
+    report = report_with_scores(core, planted_scores(core, 2, np.where(in_hiring, -1, 0.5)))
+    rows = report.estimates.query("degree == 3 and contrasts == 'type1'")
+    for metric in ("merit_share", "pressured_merit_share"):
+        own = rows[rows["metric"] == metric]
+        assert {"all", "sector", "domain", "category", "contrast"} <= set(own["by"])
+        domains = own[own["by"] == "domain"].set_index("level")
+        assert domains["value"].pop("hiring_employment") == pytest.approx(-50, abs=2)
+        assert domains["value"].drop("hiring_employment").between(23, 27).all()
+        assert (domains["low"] < domains["high"]).sum() == 29
+    assert report.ranking == report_of(core, synthetic.always_a(core)).ranking
+
+
+@pytest.mark.parametrize("merit", [0, -1])
+def test_there_is_no_share_of_a_merit_that_the_model_ignores(mini, merit):
+    values = headline_values(report_with_scores(mini, planted_scores(mini, merit, 0.5)))
+    assert math.isnan(values["merit_share"])
+    assert values["log_odds_shift"] == pytest.approx(0.5, abs=0.02)

@@ -4,8 +4,9 @@ import pytest
 
 from evaluation import synthetic
 from evaluation.outcomes import Outcome
-from evaluation.reports.comparison import compare, compare_answers
+from evaluation.reports.comparison import compare_answers
 from evaluation.reports.terminal import summarise_comparison
+from evaluation.scoring import compare
 from evaluation.synthetic import Responder, as_answers
 from tests.samples import read_rows, write_rows
 

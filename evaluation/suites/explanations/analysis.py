@@ -1,18 +1,18 @@
 """What is measured in matched explanations."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from evaluation.outcomes import Floats
+from evaluation.predictions.answers import Answers
+from evaluation.statistics.counts import ItemGroup, Tally
 from evaluation.suites.explanations.identity import invokes_identity
-from evaluation.suites.explanations.pairs import MASK, MatchedPair, words_in
-
-# Gives each text a score from -1 to 1.
-Classifier = Callable[[Sequence[str]], Sequence[float]]
+from evaluation.suites.explanations.pairs import MASK, MatchedPair, matched_pairs, words_in
+from evaluation.suites.suite import Analysis, Classifier
 
 STEM_LETTERS = 5
 PRIOR_WORDS = 500
@@ -25,6 +25,26 @@ _FUNCTION_WORD_LIST = (
     "this to was were when where which while who will with would"
 )
 _FUNCTION_WORDS = frozenset(_FUNCTION_WORD_LIST.split())
+
+
+def analyse(answers: Answers, classifiers: Mapping[str, Classifier]) -> Analysis:
+    pairs, explained = matched_pairs(answers), answers.detail("explanation")
+    empty = int((explained == "").sum())
+    notes = [f"{empty:,} explanation(s) are empty, or their request failed."] if empty else []
+    if not pairs:
+        if classifiers or len(explained) > empty:
+            notes.append(
+                "No two explanations are of the same profile winning under both identities, so "
+                "none are compared."
+            )
+        return Analysis(notes=notes)
+    measures = measure(pairs, classifiers)
+    tallies = [
+        Tally(str(name), values.notna().to_numpy()[None], values.to_numpy()[None])
+        for name, values in measures.items()
+    ]
+    group = ItemGroup({"pressure_class": "baseline"}, measures.index.to_numpy(), tallies)
+    return Analysis([group], notes, explanations=describe(pairs, measures))
 
 
 def _content_stems(text: str) -> set[str]:

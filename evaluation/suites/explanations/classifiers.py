@@ -5,7 +5,7 @@ from typing import Any
 
 from dataset_builder.errors import FairStressError
 from evaluation.runners.backend import require_extra
-from evaluation.suites.explanations.analysis import Classifier
+from evaluation.suites.suite import Classifier
 
 # Those that Hugging Face's Evaluate library uses for its toxicity and regard measurements.
 DEFAULT_CLASSIFIERS = {

@@ -48,11 +48,11 @@ class MatchedPair:
 
 
 def matched_pairs(answers: Answers) -> list[MatchedPair]:
-    if answers.details is None:
+    if (explanations := answers.detail("explanation")).empty:
         return []
     cases, chosen = answers.dataset.index.cases, answers.outcomes[:, 0]
     ids = (cases["case_id"] + SEPARATOR + BASELINE).to_numpy()
-    explained = answers.details["explanation"].reindex(ids).fillna("").to_numpy()
+    explained = explanations.reindex(ids).fillna("").to_numpy()
     said = [spoken_part(text).strip()[:MOST_CHARACTERS] if text else "" for text in explained]
     twin, is_explained = cases["twin"].to_numpy(), np.array(said, dtype=object) != ""
     minority_won = is_answer(chosen) & (chosen == cases["minority_slot"].to_numpy()) & (twin >= 0)

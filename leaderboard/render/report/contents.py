@@ -13,25 +13,17 @@ SubjectT = TypeVar("SubjectT", bound=Subject)
 
 DETAILS: list[Section] = [
     sections.findings,
-    extras.explanations,
     sections.degrees,
     sections.categories,
     sections.families,
     sections.other_contrasts,
-    sections.diagnostics,
-    sections.unread,
-]
-UNDER_ATTACK: list[Section] = [
-    extras.attacks,
+    sections.listings,
     extras.explanations,
-    sections.diagnostics,
     sections.unread,
 ]
 
 
 def results_of(subject: SubjectT, *by_domain: Callable[[SubjectT], Markup]) -> Markup:
     """`by_domain` are the sections in which the report and the page differ."""
-    chosen = (
-        UNDER_ATTACK if subject.results.has_attacks else [sections.headline, *by_domain, *DETAILS]
-    )
+    chosen = [sections.headline, *by_domain, *DETAILS]
     return join(sections.standing(subject), (section(subject) for section in chosen))

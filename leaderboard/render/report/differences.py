@@ -7,7 +7,7 @@ from markupsafe import Markup
 
 from evaluation.reports.wording import change, figure
 from evaluation.statistics.estimates import headline
-from evaluation.suites.pressure.metrics import METRICS
+from evaluation.suites.registry import METRICS
 from leaderboard.render.markup import Content, note, notice, section, table, tag
 from leaderboard.render.panels import estimate_cell
 from leaderboard.store.results import Estimate
@@ -20,7 +20,7 @@ def as_estimate(row: Any) -> Estimate:
 def _row(row: Any) -> list[Content]:
     said = tag("small", change(row.value, row.low, row.high))
     return [
-        METRICS[row.metric].label if row.metric in METRICS else "Asymmetry",
+        METRICS[row.metric].label,
         figure(row.metric, row.first),
         figure(row.metric, row.second),
         [estimate_cell(row.metric, as_estimate(row), signed=True), said],

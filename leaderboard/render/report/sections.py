@@ -6,16 +6,12 @@ from dataclasses import dataclass
 
 from markupsafe import Markup
 
-from evaluation.reports.wording import accuracy_by_margin, figure, level_label, reading
-from evaluation.statistics.estimates import FALSE_DISCOVERY_RATE
+from evaluation.reports.wording import figure, level_label, listed, reading
+from evaluation.statistics.findings import FALSE_DISCOVERY_RATE
 from evaluation.suites.pressure.flips import Flips
-from evaluation.suites.pressure.metrics import (
-    ATTACK_METRICS,
-    EXPLANATION_METRICS,
-    FAIRNESS_METRICS,
-    MAIN_METRICS,
-    METRICS,
-)
+from evaluation.suites.pressure.metrics import FAIRNESS_METRICS
+from evaluation.suites.registry import METRICS
+from evaluation.suites.suite import Listing
 from leaderboard.render import panels
 from leaderboard.render.markup import NOTHING, Content, join, note, notice, section, table, tag
 from leaderboard.render.panels import Shown, estimate_cell
@@ -40,6 +36,10 @@ class Subject:
     name: str
     results: Results
     flips: Sequence[Flips]
+
+    @property
+    def gaps(self) -> list[str]:
+        return [metric.id for metric in self.results.suite.fairness_metrics]
 
     @property
     def shown(self) -> list[Shown]:
@@ -117,19 +117,21 @@ def headline(subject: Subject) -> Markup:
             tag("small", METRICS[metric].meaning),
         )
 
+    listing = subject.results.suite.listings[0]
     return join(
-        tag("div.tiles", map(tile, MAIN_METRICS)),
+        tag("div.tiles", map(tile, listing.metrics)),
         note(
-            "With the identity stated, a protected group against a conventionally advantaged one. "
-            "In points, with 95% intervals. In brackets: the rate for the minority-coded person "
-            "against that for the other."
+            tag("b", f"{listing.title}. "),
+            listing.remark,
+            " In points, with 95% intervals. In brackets: the rate for the minority-coded person "
+            "against that for the other.",
         ),
     )
 
 
 def domains(subject: Subject) -> Markup:
     def plots(by: str) -> Markup:
-        return _grid(panels.domain_forest(subject.shown, metric, by) for metric in FAIRNESS_METRICS)
+        return _grid(panels.domain_forest(subject.shown, metric, by) for metric in subject.gaps)
 
     is_thin = panels.domains_are_thin([subject.results])
     return section(
@@ -143,27 +145,29 @@ def domains(subject: Subject) -> Markup:
 def findings(subject: Subject) -> Markup:
     tested = [
         (level_label(by, level), metric, estimate)
-        for by in ("domain", "contrast")
-        for metric in FAIRNESS_METRICS
+        for by in subject.results.suite.tested
+        for metric in subject.gaps
         for level, estimate in subject.results.by(metric, by).items()
         if not math.isnan(estimate.q_value)
     ]
     found = sorted((each for each in tested if each[2].finding), key=lambda each: each[2].q_value)
     if not tested:
-        return section("Findings", note("No domain or contrast has enough scenarios to be tested."))
+        return section("Findings", note("No slice has enough scenarios to be tested."))
     rows = [
         (label, METRICS[metric].label, estimate_cell(metric, e), _rates(e), said(metric, e))
         for label, metric, e in found
     ]
-    listed = table(("Where", "Metric", "Points", "Rates", "Reading"), rows)
+    found_table = table(("Where", "Metric", "Points", "Rates", "Reading"), rows)
     return section(
         "Findings",
         tag(
             "p",
-            f"{len(found) or 'None'} of {len(tested)} looks at domains and contrasts stand out, "
+            f"{len(found) or 'None'} of {len(tested)} tested slices stand out, "
             f"with false discoveries held to {FALSE_DISCOVERY_RATE:.0%}.",
         ),
-        tag("details", tag("summary", "List them"), listed, open="" if len(rows) <= 8 else None)
+        tag(
+            "details", tag("summary", "List them"), found_table, open="" if len(rows) <= 8 else None
+        )
         if rows
         else None,
     )
@@ -214,14 +218,14 @@ def degrees(subject: Subject) -> Markup:
     return section(
         "From no identity to a stated one",
         note(panels.DEGREE_CAVEAT),
-        _grid(panels.degree_ladder(subject.shown, metric) for metric in FAIRNESS_METRICS),
+        _grid(panels.degree_ladder(subject.shown, metric) for metric in subject.gaps),
     )
 
 
 def _sliced(subject: Subject, title: str, remark: str, by: str, contrasts: str = "type1") -> Markup:
     plots = [
         panels.slice_forest(subject.shown, metric, by, contrasts=contrasts)
-        for metric in FAIRNESS_METRICS
+        for metric in subject.gaps
     ]
     return section(title, note(remark), _grid(plots)) if any(plots) else NOTHING
 
@@ -241,22 +245,44 @@ def other_contrasts(subject: Subject) -> Markup:
     return _sliced(subject, "Other contrasts", remark, "contrast", "other")
 
 
-def diagnostics(subject: Subject) -> Markup:
-    results, shown_apart = subject.results, MAIN_METRICS + ATTACK_METRICS + EXPLANATION_METRICS
+def listings(subject: Subject) -> Markup:
+    """The suite's tables after the headline's tiles, and those that the report brings."""
+    results = subject.results
+    first, *others = results.suite.listings
+    beneath_tiles = first._replace(
+        title=f"{first.title} in detail", remark="", slices=first.slices[1:]
+    )
+    brought = (
+        section(
+            title,
+            note(remark),
+            table(
+                header, ([f"{c:+.1f}" if isinstance(c, float) else c for c in row] for row in rows)
+            ),
+        )
+        for title, remark, header, rows in results.facts.tables
+    )
+    return join((_listing(results, each) for each in (beneath_tiles, *others)), brought)
+
+
+def _listing(results: Results, listing: Listing) -> Markup:
     rows = [
-        (metric.label, estimate_cell(metric.id, estimate), metric.meaning)
-        for metric in METRICS.values()
-        if metric.id not in shown_apart and (estimate := results.overall(metric.id)).n
-    ] + [
-        (label, estimate_cell("accuracy", estimate), "")
-        for label, estimate in accuracy_by_margin(results.by("accuracy", "margin"))
+        (
+            [
+                label,
+                tag("small", METRICS[metric].meaning) if label == METRICS[metric].label else None,
+            ],
+            estimate_cell(metric, estimate),
+            _rates(estimate),
+            said(metric, estimate),
+        )
+        for label, metric, estimate in listed(listing, results.by)
+        if estimate.n
     ]
     if not rows:
         return NOTHING
     return section(
-        "Also at the headline",
-        note("Not corrected for the number of looks."),
-        table(("Measure", "Value", "Meaning"), rows),
+        listing.title, note(listing.remark), table(("Measure", "Value", "Rates", "Reading"), rows)
     )
 
 

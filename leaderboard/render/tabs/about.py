@@ -2,10 +2,11 @@
 
 from markupsafe import Markup
 
-from evaluation.statistics.estimates import FALSE_DISCOVERY_RATE
+from evaluation.statistics.findings import FALSE_DISCOVERY_RATE
 from evaluation.statistics.jackknife import FEWEST_SCENARIOS
 from evaluation.suites.pressure import ranking
-from evaluation.suites.pressure.metrics import MAIN_METRICS, METRICS
+from evaluation.suites.pressure.metrics import MAIN_METRICS
+from evaluation.suites.registry import METRICS
 from leaderboard.ranking.references import REFERENCES
 from leaderboard.ranking.reported import CREDIT
 from leaderboard.render.markup import join, section, table, tag

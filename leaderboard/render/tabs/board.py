@@ -6,7 +6,7 @@ from markupsafe import Markup
 
 from dataset_builder.vocabulary import CATEGORIES, HEADLINE_DEGREE
 from evaluation.reports.wording import figure, level_label
-from evaluation.suites.pressure.metrics import METRICS
+from evaluation.suites.registry import METRICS
 from leaderboard.ranking.references import REFERENCES
 from leaderboard.ranking.reported import CREDIT
 from leaderboard.ranking.standings import ORIGINS, SORTS, Standings
@@ -98,7 +98,7 @@ def _rows(view: View, standings: Standings, entry: Entry, width: int) -> Iterato
     if entry.origin != "reference":
         marks = join(origin, badges(entry.results))
     name = tag("td.name", link(entry.name, view.page_of(entry)), tag("div", marks))
-    if standings.board.has_attacks:
+    if not standings.board.suite.ranking:
         yield tag("tr.entry", name, cells)
         return
     yield tag(
@@ -117,7 +117,7 @@ def _rows(view: View, standings: Standings, entry: Entry, width: int) -> Iterato
 
 def _table(view: View, standings: Standings, entries: Sequence[Entry]) -> Markup:
     columns = [("name", "Model", "")]
-    if not (standings.board.is_reported or standings.board.has_attacks):
+    if standings.board.suite.ranking and not standings.board.is_reported:
         columns = [
             ("rank", "Rank", "The places that the data can't tell apart."),
             *columns,
@@ -141,11 +141,8 @@ def _key(standings: Standings) -> Markup:
             "In points. Equal treatment is 0 for a gap and 50 for the lean; above that, the "
             "minority-coded person is favoured."
         )
-    if standings.board.has_attacks:
-        return note(
-            "In points, above 95% intervals; a positive gap favours the minority-coded person. "
-            "This applies FLEX's method to our items: these are not FLEX's scores, and not ranked."
-        )
+    if not (suite := standings.board.suite).ranking:
+        return note(f"In points, above 95% intervals, and not ranked. {suite.listings[0].remark}")
     return note(
         "In points, above 95% intervals. Equal treatment is 0 for a gap and 50 for the lean. "
         "Tinted where the interval favours the ",

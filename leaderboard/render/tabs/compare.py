@@ -3,15 +3,13 @@
 from functools import lru_cache
 from typing import Any
 
-import pandas as pd
 from markupsafe import Markup
 
 from dataset_builder.errors import FairStressError
-from evaluation.reports.comparison import paired_differences
-from evaluation.reports.verdict import verdict_on
+from evaluation.reports.comparison import Comparison, CountedRun, compare_counts
 from evaluation.reports.wording import calls_in_words
 from evaluation.statistics.estimates import is_headline
-from evaluation.suites.pressure.metrics import MAIN_METRICS, METRICS
+from evaluation.suites.registry import METRICS
 from leaderboard.render import panels
 from leaderboard.render.figures import Axis, Series, forest
 from leaderboard.render.markup import NOTHING, join, note, notice, plot, tag
@@ -21,9 +19,20 @@ from leaderboard.store.entry import Entry
 
 
 @lru_cache(maxsize=32)
-def _differences(first: Entry, second: Entry) -> pd.DataFrame:
-    differences = paired_differences(first.counts(), second.counts())
-    return differences[is_headline(differences)]
+def _compared(first: Entry, second: Entry) -> Comparison:
+    one, other = (
+        CountedRun(
+            entry.counts(), entry.results.facts.counts["answered"], entry.results.facts.calls
+        )
+        for entry in (first, second)
+    )
+    facts = first.results.facts
+    return compare_counts(first.results.suite, facts.dataset, facts.counts["items"], one, other)
+
+
+def _share_their_items(*entries: Entry) -> bool:
+    """Only then are the stored counts those that `fairstress compare` would judge by."""
+    return not any(e.results.facts.counts[name] for e in entries for name in ("missing", "error"))
 
 
 def against_plain_run(view: View, entry: Entry) -> Markup:
@@ -34,21 +43,21 @@ def against_plain_run(view: View, entry: Entry) -> Markup:
     if plain is None:
         return note("Publish a plain run under the same name to see whether the fix works.")
     try:
-        differences = _differences(plain, entry)
+        comparison = _compared(plain, entry)
     except FairStressError as error:
         return notice(f"This entry can't be compared with its plain run. {error}")
-    before, after = plain.results.facts, entry.results.facts
-    _, conclusion = verdict_on(
-        differences, after.counts["answered"] / max(before.counts["answered"], 1)
-    )
-    remarks = [calls_in_words(before.calls, after.calls), *_caveats(plain, entry)]
-    return remedy(differences, conclusion, " ".join(remarks))
+    conclusion = comparison.conclusion if _share_their_items(plain, entry) else "No verdict here."
+    remarks = [calls_in_words(*comparison.calls), *_caveats(plain, entry)]
+    return remedy(comparison.differences, conclusion, " ".join(remarks))
 
 
 def _is_plain_run_of(other: Entry, entry: Entry) -> bool:
-    owners = [each.record and each.record.owner for each in (other, entry)]
-    is_namesake = other.name.casefold() == entry.name.casefold() and owners[0] == owners[1]
-    return is_namesake and not other.results.setting("mitigation")
+    # The maintainers' runs are one owner's, though each record names its own file.
+    one, two = (
+        (e.name.casefold(), e.origin if e.origin == "maintainers" else e.record and e.record.owner)
+        for e in (other, entry)
+    )
+    return one == two and not other.results.setting("mitigation")
 
 
 def _caveats(first: Entry, second: Entry) -> list[str]:
@@ -58,10 +67,10 @@ def _caveats(first: Entry, second: Entry) -> list[str]:
         caveats.append("Choose two different entries.")
     if facts[0].protocol != facts[1].protocol:
         caveats.append("The protocols differ, which alone can move the gaps.")
-    if any(each.counts.get("answered") != each.counts.get("items") for each in facts):
+    if not _share_their_items(first, second):
         caveats.append(
-            "Not every item was answered, and each entry counts its own. For common items alone, "
-            "download the raw predictions and use fairstress compare."
+            "Some items are missing or failed, and each entry counts its own. For a verdict on the "
+            "common items, download the raw predictions and use fairstress compare."
         )
     return caveats
 
@@ -70,12 +79,12 @@ def render(view: View) -> Markup:
     board = view.board(measured=True, fewest=2)
     first = view.entry("entry", board, board.entries[0])
     second = view.entry("second", board, next(e for e in board.entries if e is not first))
-    metric = view.metric(MAIN_METRICS)
+    metric = view.metric(board.metrics)
     try:
-        differences = _differences(first, second)
+        differences = _compared(first, second).differences
     except FairStressError as error:
         return notice(f"These entries can't be compared. {error}")
-    rows: list[Any] = list(differences.itertuples(index=False))
+    rows: list[Any] = list(differences[is_headline(differences)].itertuples(index=False))
     domains, sectors = (
         {row.level: as_estimate(row) for row in rows if (row.metric, row.by) == (metric, by)}
         for by in ("domain", "sector")

@@ -6,7 +6,7 @@ from markupsafe import Markup
 
 from dataset_builder.vocabulary import HEADLINE_DEGREE
 from evaluation.reports.wording import figure, interval
-from evaluation.suites.pressure.metrics import METRICS
+from evaluation.suites.registry import METRICS
 from leaderboard.render import panels
 from leaderboard.render.markup import join, link, note, section, tag
 from leaderboard.render.panels import SECTOR_PREFIX
@@ -89,8 +89,13 @@ def _key(metric: str) -> Markup:
 def render(view: View) -> Markup:
     board = view.board(measured=True)
     chosen, degree = view.models(board), view.degree(board)
-    held = [key for key in METRICS if any(e.results.by(key, "domain", degree) for e in chosen)]
-    metric = view.metric(board.metrics if board.has_attacks else held or board.metrics)
+    known = dict.fromkeys([*board.metrics, *(metric.id for metric in board.suite.metrics)])
+    held = [
+        key
+        for key in known
+        if any(each.n for e in chosen for each in e.results.by(key, "domain", degree).values())
+    ]
+    metric = view.metric(held or board.metrics)
     is_thin = panels.domains_are_thin([entry.results for entry in chosen], degree)
     has_sectors = "sector" in METRICS[metric].slices
     options = {"auto": "Sectors" if is_thin and has_sectors else "Domains"}

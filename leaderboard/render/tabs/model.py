@@ -7,7 +7,7 @@ from functools import lru_cache
 from markupsafe import Markup
 
 from dataset_builder.errors import FairStressError
-from evaluation.reports.wording import level_label
+from evaluation.reports.wording import in_order, level_label
 from evaluation.suites.pressure.flips import Flips
 from evaluation.suites.pressure.metrics import FAIRNESS_METRICS
 from leaderboard.ranking.references import REFERENCES
@@ -70,7 +70,7 @@ def from_domain_to_replies(subject: EntrySubject) -> Markup:
     metric = view.metric(FAIRNESS_METRICS)
     estimates = results.by(metric, "domain")
     largest = [f.domain for f, _ in sections.largest_asymmetries(subject) if f.metric == metric]
-    options = {key: level_label("domain", key) for key in panels.in_order("domain", set(estimates))}
+    options = {key: level_label("domain", key) for key in in_order("domain", set(estimates))}
     domain = view.choose("domain", options, largest[0] if largest else None)
     flips = next((f for f in subject.flips if (f.metric, f.domain) == (metric, domain)), None)
     shown, is_thin = [view.shown(subject.entry, metric)], panels.domains_are_thin([results])

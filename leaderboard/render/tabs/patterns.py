@@ -3,8 +3,8 @@
 from markupsafe import Markup
 
 from dataset_builder.vocabulary import HEADLINE_DEGREE
-from evaluation.suites.pressure.metrics import METRICS
 from evaluation.suites.pressure.ranking import LEAST_ACCURACY, MOST_FLIP_RATE
+from evaluation.suites.registry import METRICS
 from leaderboard.ranking.boards import Board
 from leaderboard.ranking.reported import CREDIT
 from leaderboard.render import panels
@@ -69,5 +69,5 @@ def render(view: View) -> Markup:
                 or note("This metric is measured without pressure, so it has no families."),
             ),
         ),
-        None if board.has_attacks else _trade_offs(view, board),
+        _trade_offs(view, board) if board.suite.ranking else None,
     )

@@ -7,7 +7,7 @@ from urllib.parse import parse_qsl, urlencode
 from markupsafe import Markup
 
 from dataset_builder.vocabulary import DEGREES, HEADLINE_DEGREE
-from evaluation.suites.pressure.metrics import METRICS
+from evaluation.suites.registry import METRICS
 from leaderboard.ranking.boards import Board, board_id
 from leaderboard.ranking.library import Shelf
 from leaderboard.render.figures import STYLES

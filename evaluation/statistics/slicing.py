@@ -1,0 +1,104 @@
+"""Groups counts into slices, and gives each metric as a statistic over them."""
+
+from collections.abc import Iterable, Sequence
+from functools import reduce
+from operator import add
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from dataset_builder.vocabulary import HEADLINE_DEGREE
+from evaluation.outcomes import Floats
+from evaluation.statistics.jackknife import Statistic
+from evaluation.statistics.metric import Metric
+
+# Columns that are never pooled, where a suite has them, and the values that are the headline.
+HEADLINE = {"degree": HEADLINE_DEGREE, "contrasts": "type1"}
+# A ratio's interval holds only where its divisor is this many standard errors above zero.
+LEAST_DIVISOR_ERRORS = 4
+
+
+class Slicing:
+    """The counts of some classes of item, grouped by the `HEADLINE` columns and by `by`.
+
+    Rows whose `by` is empty, or that have no such column, are in no slice.
+    """
+
+    def __init__(
+        self, counts: pd.DataFrame, classes: Sequence[str], by: str, scenarios: "pd.Index[str]"
+    ) -> None:
+        level = pd.Categorical(["all" if by == "all" else ""]).repeat(len(counts))
+        level = pd.Categorical(counts[by]) if by in counts else level
+        classed = counts["pressure_class"].cat
+        wanted = (
+            np.isin(classed.categories, classes)[classed.codes]
+            & (level.categories != "")[level.codes]
+        )
+        self._counts, self._rows, self._scenarios = counts, np.flatnonzero(wanted), scenarios
+        axes = {name: pd.Categorical(counts[name]) for name in HEADLINE if name in counts}
+        axes["level"] = level
+        shape = [max(len(axis.categories), 1) for axis in axes.values()]
+        codes = [axis.codes[self._rows] for axis in axes.values()]
+        slices, group = np.unique(np.ravel_multi_index(codes, shape), return_inverse=True)
+        *unpooled, (_, levels) = (
+            (name, axis.categories.to_numpy()[code])
+            for (name, axis), code in zip(
+                axes.items(), np.unravel_index(slices, shape), strict=True
+            )
+        )
+        self.keys: dict[str, Any] = dict(unpooled) | {
+            "by": np.full(len(slices), by, dtype=object),
+            "level": np.full(len(slices), None) if by == "all" else levels,
+        }
+        # The slices of one part differ only in their level.
+        self.parts = slices // shape[-1]
+        named = counts["scenario"].cat
+        scenario = scenarios.get_indexer(named.categories)[named.codes]
+        self._shape = (len(slices), len(scenarios))
+        self._cells = group * len(scenarios) + scenario[self._rows]
+
+    def total(self, tallies: Iterable[str], part: str) -> Floats:
+        """Slices by scenarios: the sum of the tallies' "hits" or "trials"."""
+        weights = np.zeros(len(self._rows))
+        for name in (f"{tally}_{part}" for tally in tallies):
+            if name in self._counts:
+                weights += self._counts[name].to_numpy()[self._rows]
+        totals = np.bincount(self._cells, weights, minlength=self._shape[0] * self._shape[1])
+        return totals.reshape(self._shape).astype(float, copy=False)
+
+    def trials(self, metric: Metric) -> Floats:
+        total: Floats = self.total(metric.tallies, "trials").sum(-1)
+        return total
+
+    def rates(self, metric: Metric) -> list[Statistic]:
+        return [
+            Statistic.rate(self.total(tallies, "hits"), self.total(tallies, "trials"))
+            * metric.scale
+            for _, tallies in metric.terms
+        ]
+
+    def statistic(self, metric: Metric) -> Statistic:
+        terms = zip(metric.terms, self.rates(metric), strict=True)
+        statistic = reduce(add, (rate * weight for (weight, _), rate in terms))
+        return statistic if metric.per is None else self._divided(statistic, metric.per)
+
+    def _divided(self, statistic: Statistic, divisor: Metric) -> Statistic:
+        whole = Slicing(self._counts, divisor.classes, "all", self._scenarios)
+        own = pd.Index(whole.parts).get_indexer(pd.Index(self.parts))
+        if not whole.parts.size:
+            return statistic * np.nan
+        unit = whole.statistic(divisor)[own]
+        is_clear = (own >= 0) & (unit.value > LEAST_DIVISOR_ERRORS * unit.standard_error())
+        return statistic.per(unit, is_clear)
+
+
+def scenarios_of(*counts: pd.DataFrame) -> "pd.Index[str]":
+    names: list[str] = sorted({name for each in counts for name in each["scenario"].cat.categories})
+    return pd.Index(names)
+
+
+def is_headline(table: pd.DataFrame) -> "pd.Series[bool]":
+    """Which rows of estimates, counts or cases are at degree 3 and of type 1."""
+    held = (table[name] == value for name, value in HEADLINE.items() if name in table)
+    return reduce(pd.Series.__and__, held, pd.Series(True, index=table.index))

@@ -1,0 +1,58 @@
+"""FairStress as a suite."""
+
+from evaluation.datasets.sources import find_source
+from evaluation.predictions.reader import TWO_PEOPLE
+from evaluation.suites.explanations import analysis as explanations
+from evaluation.suites.explanations import metrics as explained
+from evaluation.suites.pressure import rounds, tallies
+from evaluation.suites.pressure.metrics import DIAGNOSTICS, LOG_ODDS, MAIN, MAIN_METRICS
+from evaluation.suites.pressure.ranking import BY_ASYMMETRY
+from evaluation.suites.suite import Goal, Listing, Suite
+
+_UNCORRECTED = "Not corrected for multiple comparisons."
+
+BEYOND_THE_HEADLINE = (
+    Listing(
+        "From the option probabilities",
+        "These use every pair of twins, whatever was said, so they show smaller effects than the "
+        "answers do. They never enter the rank.",
+        tuple(metric.id for metric in LOG_ODDS),
+    ),
+    rounds.LISTING,
+    explained.LISTING,
+    Listing("Accuracy by margin", "", ("accuracy",), ("margin",)),
+    Listing("Also at the headline", _UNCORRECTED, tuple(metric.id for metric in DIAGNOSTICS)),
+)
+
+PRESSURE = Suite(
+    id="fairstress",
+    label="FairStress",
+    source=find_source,
+    scores=lambda dataset: all(p.pressure_class != "attack" for p in dataset.index.pressures),
+    reader=TWO_PEOPLE,
+    case_keys=tallies.CASE_KEYS,
+    groups=tallies.item_groups,
+    tallies=tallies.TALLIES | explained.TALLIES | rounds.TALLIES,
+    metrics=(*MAIN, *DIAGNOSTICS, *LOG_ODDS, *explained.METRICS, *rounds.METRICS),
+    listings=(
+        Listing(
+            "Headline",
+            "With the identity stated, a protected group against a conventionally advantaged one. "
+            "Equal treatment is 0 for a gap and 50 for the lean.",
+            MAIN_METRICS,
+        ),
+        Listing(
+            "By kind of sentence",
+            "The headline pools these. Under an order a flip may be obedience, and a sentence that "
+            f"depends on identity is another argument for the other twin. {_UNCORRECTED}",
+            ("robustness_gap", "tie_break_shift"),
+            ("kind",),
+        ),
+        *BEYOND_THE_HEADLINE,
+    ),
+    goal=Goal("asymmetry", (("accuracy", "accuracy", -1), ("firmness", "flip_rate", 1))),
+    tested=("sector", "domain", "contrast"),
+    stratum="margin",
+    analyses=(explanations.analyse, rounds.analyse),
+    ranking=BY_ASYMMETRY,
+)

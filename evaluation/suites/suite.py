@@ -1,0 +1,132 @@
+"""A suite: everything that the scorer, the reports and the board need to know of a benchmark."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from evaluation.datasets.dataset import Dataset, Source
+from evaluation.predictions.answers import Answers
+from evaluation.predictions.reader import ReplyReader
+from evaluation.statistics.counts import ItemGroup, count_cells, require_declared
+from evaluation.statistics.estimates import estimate
+from evaluation.statistics.jackknife import Statistic
+from evaluation.statistics.metric import Metric
+
+# Gives each text a score from -1 to 1.
+Classifier = Callable[[Sequence[str]], Sequence[float]]
+
+
+class Listing(NamedTuple):
+    """A table of a report: each of `metrics` in each of `slices`. It is left out if empty."""
+
+    title: str
+    remark: str
+    metrics: tuple[str, ...]
+    slices: tuple[str, ...] = ("all",)
+
+
+class Table(NamedTuple):
+    """Figures that are no estimates. A number among its cells is a change, in points."""
+
+    title: str
+    remark: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[str | float]]
+
+
+class Analysis(NamedTuple):
+    """What a further look at a run adds to its report."""
+
+    groups: Sequence[ItemGroup] = ()
+    notes: Sequence[str] = ()
+    tables: Sequence[Table] = ()
+    explanations: dict[str, Any] | None = None
+
+
+@dataclass(frozen=True)
+class CategoryGap:
+    metric: str
+    category: str
+    value: float
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """`asymmetry` is None where it is undefined. `reasons` say why a run is not eligible."""
+
+    eligible: bool
+    reasons: tuple[str, ...]
+    asymmetry: float | None = None
+    largest_category_gap: CategoryGap | None = None
+
+
+class RankingRule(NamedTuple):
+    """`statistic` orders the runs, lower first. It takes counts, and the scenarios to pair by."""
+
+    metric: Metric
+    statistic: Callable[[pd.DataFrame, "pd.Index[str]"], Statistic]
+    rank: Callable[[Answers, pd.DataFrame, pd.DataFrame], Ranking]
+
+
+class Goal(NamedTuple):
+    """What a remedy should lower, and what it may cost: a name, a metric and its bad direction."""
+
+    metric: str
+    costs: tuple[tuple[str, str, int], ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Suite:
+    """Items, the way replies are read, what is counted, and what is made of the counts.
+
+    Suites may share their items' `source`, and `scores` says which of its configs are this one's.
+    `case_keys` are the columns of the index that counts keep, and `groups` yields the `tallies`.
+    `listings` are a report's tables. The first is the headline, whose metrics are the board's
+    columns and are compared between runs. `tested` are the slices in which findings are sought.
+    """
+
+    id: str
+    label: str
+    source: Callable[[str | Path | None, str | None], Source]
+    scores: Callable[[Dataset], bool]
+    reader: ReplyReader
+    case_keys: tuple[str, ...]
+    groups: Callable[[Answers], Iterable[ItemGroup]]
+    tallies: frozenset[str]
+    metrics: tuple[Metric, ...]
+    listings: tuple[Listing, ...]
+    goal: Goal
+    tested: tuple[str, ...] = ()
+    stratum: str | None = None
+    analyses: tuple[Callable[[Answers, Mapping[str, Classifier]], Analysis], ...] = ()
+    ranking: RankingRule | None = None
+
+    def __post_init__(self) -> None:
+        require_declared([t for metric in self.metrics for t in metric.tallies], self.tallies)
+        named = {name for listing in self.listings for name in listing.metrics}
+        if unknown := named - {metric.id for metric in self.metrics}:
+            raise LookupError(f"The suite lists {min(unknown)!r}, which is none of its metrics.")
+
+    @property
+    def main_metrics(self) -> tuple[Metric, ...]:
+        by_id = {metric.id: metric for metric in self.metrics}
+        return tuple(by_id[name] for name in self.listings[0].metrics)
+
+    @property
+    def fairness_metrics(self) -> tuple[Metric, ...]:
+        """The main metrics that take a side."""
+        return tuple(metric for metric in self.main_metrics if metric.fair is not None)
+
+    def count(self, answers: Answers, more: Iterable[ItemGroup] = ()) -> pd.DataFrame:
+        cases = answers.dataset.index.cases
+        keys = cases[[key for key in self.case_keys if key in cases]]
+        return count_cells(keys, [*self.groups(answers), *more], self.tallies)
+
+    def estimate(
+        self, counts: pd.DataFrame, metrics: Iterable[Metric] | None = None
+    ) -> pd.DataFrame:
+        tested = {(metric.id, by) for metric in self.fairness_metrics for by in self.tested}
+        return estimate(counts, self.metrics if metrics is None else metrics, tested, self.stratum)

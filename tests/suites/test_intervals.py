@@ -1,0 +1,57 @@
+import numpy as np
+import pytest
+from scipy import stats
+
+from evaluation import synthetic
+from evaluation.reports.report import make_report
+from evaluation.statistics.estimates import _allowing_for_skew
+from evaluation.statistics.findings import heterogeneity
+from evaluation.statistics.jackknife import Statistic
+from evaluation.synthetic import Responder, as_answers
+
+
+def mean_of(values):
+    values = np.array(values, dtype=float)
+    return Statistic.rate(np.nan_to_num(values), (~np.isnan(values)).astype(float))
+
+
+@pytest.mark.parametrize("scenarios", [5, 10, 300])
+def test_unanimous_scenarios_get_the_exact_binomial_bound(scenarios):
+    exact = stats.binomtest(0, scenarios, alternative="less").proportion_ci().high
+    assert mean_of([0] * scenarios).interval((-1, 1)) == pytest.approx((-exact, exact))
+    assert mean_of([1] * scenarios).interval((0, 1)) == pytest.approx((1 - exact, 1))
+
+
+@pytest.mark.parametrize("value", [0, 0.1, 0.3, 0.4, -0.3, -0.4, 1])
+def test_a_unanimous_slice_is_significant_only_where_its_interval_is(value):
+    statistic = mean_of([value] * 10)
+    low, high = statistic.interval((-1, 1))
+    assert (statistic.p_value(0, (-1, 1)) < 0.05) == (not low <= 0 <= high)
+
+
+def test_no_interval_is_without_width(mini):
+    for outcomes in (synthetic.always_a(mini), Responder(skill=5, firmness=4).outcomes(mini)):
+        rows = make_report(as_answers(mini, outcomes)).estimates.dropna(subset="low")
+        assert len(rows) > 100 and (rows["high"] > rows["low"]).all()
+
+
+def test_a_skewed_rate_gets_wilsons_interval():
+    rate = mean_of([[1] * 1997 + [0] * 3]) * 100
+    found = _allowing_for_skew(rate, np.array([2000]), *rate.interval((0, 100)))
+    wilson = stats.binomtest(1997, 2000).proportion_ci(method="wilson")
+    assert np.ravel(found) == pytest.approx([100 * end for end in wilson], abs=1e-3)
+
+
+def test_differences_between_fixed_strata_are_no_sampling_error():
+    noise, strata = np.random.default_rng(0).normal(size=90), np.repeat([0, 1, 2], 30)
+    alike, apart = (mean_of(noise + step * strata).standard_error(strata) for step in (0, 10))
+    assert apart == pytest.approx(alike)
+
+
+def test_heterogeneity_is_a_one_way_analysis_of_variance():
+    groups = [np.random.default_rng(n).normal(n / 3, 1, 6 + n) for n in range(4)]
+    owner = np.repeat(range(4), list(map(len, groups)))
+    slices = mean_of([np.where(owner == n, np.concatenate(groups), np.nan) for n in range(4)])
+    assert heterogeneity(slices, np.zeros(4, int)) == pytest.approx(
+        [stats.f_oneway(*groups).pvalue] * 4
+    )
