@@ -5,10 +5,10 @@ import time
 from pathlib import Path
 
 from benchmarks.harness import cost_of_python, print_table
-from dataset_builder.authoring.sources import load_content
 from dataset_builder.items.configs import config_blocks
 from dataset_builder.items.tables import item_batches
 from dataset_builder.output.build import write_shard
+from dataset_builder.release import load_release
 
 
 def seconds_in_pyarrow(path):
@@ -17,7 +17,7 @@ def seconds_in_pyarrow(path):
 
     def timed():
         nonlocal spent
-        for batch in item_batches(config_blocks(load_content(), "full")):
+        for batch in item_batches(config_blocks(load_release(), "full")):
             start = time.perf_counter()
             yield batch
             spent += time.perf_counter() - start

@@ -3,18 +3,25 @@
 import io
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from dataset_builder.errors import FairStressError
+
+if TYPE_CHECKING:
+    from dataset_builder.authoring.files import ScenarioSet
 
 commands = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 review = typer.Typer(no_args_is_help=True, help="Run the blind review of a folder of scenarios.")
 commands.add_typer(review, name="review")
 
 Configs = Annotated[
-    list[str] | None, typer.Option("--config", help="full, core, mini or attacks. May be repeated.")
+    list[str] | None,
+    typer.Option("--config", help="full, core, lite, mini, hard or attacks. May be repeated."),
+]
+Version = Annotated[
+    str | None, typer.Option(help="A dataset version, such as 1.0.0. By default, the newest.")
 ]
 ScenarioFolder = Annotated[
     Path | None, typer.Option(help="A folder of your own <domain>.toml files.")
@@ -46,12 +53,15 @@ def build(
     out: Annotated[Path, typer.Argument(help="The folder to write.")],
     config: Configs = None,
     scenarios: ScenarioFolder = None,
+    dataset_version: Version = None,
 ) -> None:
     """Build a folder that load_dataset reads. By default it holds core and mini."""
     from dataset_builder.output.build import DEFAULT_BUILD
     from dataset_builder.output.build import build as build_folder
 
-    manifest = build_folder(out, config or DEFAULT_BUILD, scenarios=scenarios)
+    manifest = build_folder(
+        out, config or DEFAULT_BUILD, scenarios=scenarios, dataset_version=dataset_version
+    )
     for name, built in manifest.configs.items():
         print(f"{name}: {built.rows:,} rows, fingerprint {built.fingerprint}")
     print(f'Load it with load_dataset({str(out)!r}, {name!r}, split="test")')
@@ -62,15 +72,28 @@ def validate(
     folder: Annotated[
         Path | None, typer.Argument(help="Your own scenarios. By default, ours.")
     ] = None,
+    dataset_version: Version = None,
 ) -> None:
     """Check scenarios against the writing standard and their blind review."""
     from dataset_builder.authoring.validation import validate as check
 
-    result = check(folder)
+    result = check(folder, dataset_version=dataset_version)
+    for name, share in result.shortcuts.items():
+        print(f"{name}: a bag of words gets {share:.1%} of clear pairs; chance is 50%.")
     if result.problems:
         raise FairStressError("\n".join([f"{len(result.problems)} problem(s):", *result.problems]))
     status = "and their blind review" if result.reviewed else "but have had no blind review"
     print(f"{result.scenarios} scenario(s) pass every automatic check {status}.")
+
+
+@commands.command()
+def freeze(
+    version: Annotated[str, typer.Argument(help="A draft in dataset_builder/content.")],
+) -> None:
+    """For maintainers: release a draft version, by writing down the blocks of its configs."""
+    from dataset_builder.selection.freezing import freeze as write_selections
+
+    print("\n".join(map(str, write_selections(version))))
 
 
 @commands.command()
@@ -80,6 +103,9 @@ def publish(
     core_repo: Annotated[
         str | None, typer.Option(help="Also release Core alone in this repo.")
     ] = None,
+    dataset_version: Version = None,
+    code_url: Annotated[str | None, typer.Option(help="The code's Git repo, for the card.")] = None,
+    board_url: Annotated[str | None, typer.Option(help="The leaderboard, for the card.")] = None,
     private: Annotated[
         bool, typer.Option("--private", help="Create new repos as private.")
     ] = False,
@@ -88,15 +114,29 @@ def publish(
     ] = False,
 ) -> None:
     """Release the dataset on the Hub as one tagged commit. By default, every config."""
-    from dataset_builder.items.configs import CONFIGS
+    from dataset_builder.output.publish import EVERY_CONFIG
     from dataset_builder.output.publish import publish as release_all
 
     for release in release_all(
-        repo, config or CONFIGS, core_repo=core_repo, private=private, dry_run=dry_run
+        repo,
+        config or EVERY_CONFIG,
+        dataset_version=dataset_version,
+        core_repo=core_repo,
+        code_url=code_url,
+        board_url=board_url,
+        private=private,
+        dry_run=dry_run,
     ):
         print(f"{release.repo} {release.tag}: {release.status}")
         for name, size in release.file_sizes.items():
             print(f"  {size:>13,} bytes  {name}")
+
+
+def _to_review(folder: Path | None) -> "ScenarioSet":
+    from dataset_builder.release import load_release
+    from dataset_builder.versions import MAIN_SET
+
+    return load_release(scenarios=folder).sets[MAIN_SET]
 
 
 @review.command()
@@ -106,9 +146,8 @@ def sheets(
 ) -> None:
     """Write one shuffled sheet per judge, of the pairs that lack verdicts."""
     from dataset_builder.authoring.review import write_sheets
-    from dataset_builder.authoring.sources import load_content
 
-    written = write_sheets(load_content(scenarios), out)
+    written = write_sheets(_to_review(scenarios), out)
     print("\n".join(map(str, written)) or "Every pair has its verdicts.")
 
 
@@ -120,6 +159,5 @@ def record(
 ) -> None:
     """Add one judge's answers to the folder's verdicts."""
     from dataset_builder.authoring.review import record_verdicts
-    from dataset_builder.authoring.sources import load_content
 
-    print(f"Recorded {record_verdicts(load_content(scenarios), answers, judge)} verdict(s).")
+    print(f"Recorded {record_verdicts(_to_review(scenarios), answers, judge)} verdict(s).")

@@ -9,13 +9,15 @@ from typing import Literal
 
 from pydantic import ValidationError
 
+from dataset_builder.authoring.files import ScenarioSet
 from dataset_builder.authoring.schema import Record, Scenario
-from dataset_builder.authoring.sources import Content
 from dataset_builder.errors import FairStressError, describe_invalid
-from dataset_builder.items.blocks import stable_number
+from dataset_builder.hashing import stable_number
 from dataset_builder.vocabulary import CLEAR, TIE, Condition
 
 VERDICT_FILE = "verdicts.jsonl"
+# A second reading, by judges who must answer at once. It is reported, and nothing has to pass it.
+NO_REASONING_FILE = "verdicts-no-reasoning.jsonl"
 VERDICTS_PER_ORDER = 2
 VERDICTS_PER_PAIR = 2 * VERDICTS_PER_ORDER
 
@@ -54,23 +56,29 @@ class Pair:
         return f"{stable_number(self.text_hash, reverse):016x}"[:8]
 
 
-def _pairs(content: Content) -> list[Pair]:
+def _pairs(content: ScenarioSet) -> list[Pair]:
     return [
         Pair(scenario, condition) for scenario in content.scenarios for condition in (CLEAR, TIE)
     ]
 
 
-def read_verdicts(content: Content) -> list[Verdict]:
-    path = content.folder / VERDICT_FILE
-    verdicts = []
+def read_verdicts(content: ScenarioSet, name: str = VERDICT_FILE) -> list[Verdict]:
+    """Oldest first. One that a later folder repeats counts once."""
+    verdicts: list[Verdict] = []
+    for folder in content.folders:
+        earlier = set(verdicts)
+        verdicts += [verdict for verdict in _read_file(folder / name) if verdict not in earlier]
+    return verdicts
+
+
+def _read_file(path: Path) -> Iterator[Verdict]:
     for number, line in enumerate(path.read_bytes().splitlines() if path.exists() else [], start=1):
         try:
-            verdicts.append(Verdict.model_validate_json(line))
+            yield Verdict.model_validate_json(line)
         except ValidationError as error:
             raise FairStressError(
                 f"{path.name}, line {number}: {describe_invalid(error)}"
             ) from error
-    return verdicts
 
 
 def _by_text(verdicts: Iterable[Verdict]) -> dict[str, list[Verdict]]:
@@ -99,7 +107,7 @@ def failure(condition: Condition, verdicts: Sequence[Verdict]) -> str | None:
     return None
 
 
-def review_problems(content: Content) -> Iterator[str]:
+def review_problems(content: ScenarioSet) -> Iterator[str]:
     verdicts = _by_text(read_verdicts(content))
     for pair in _pairs(content):
         if reason := failure(pair.condition, verdicts.get(pair.text_hash, [])):
@@ -108,13 +116,17 @@ def review_problems(content: Content) -> Iterator[str]:
 
 @dataclass(frozen=True)
 class PassRate:
-    pairs: int
+    written: int
     first_pass: int
+    pairs: int
     final: int
 
 
-def pass_rate(content: Content, condition: Condition) -> PassRate:
-    """How many pairs passed as first written, and how many pass as they stand."""
+def pass_rate(content: ScenarioSet, condition: Condition) -> PassRate:
+    """How many pairs passed as first written, and how many pass as they stand.
+
+    Scenarios that were judged and then dropped count among those first written.
+    """
     verdicts = [verdict for verdict in read_verdicts(content) if verdict.condition == condition]
     by_text = _by_text(verdicts)
     first_text = {verdict.scenario: verdict.text_hash for verdict in reversed(verdicts)}
@@ -124,13 +136,21 @@ def pass_rate(content: Content, condition: Condition) -> PassRate:
         return sum(failure(condition, by_text.get(text, [])) is None for text in hashes)
 
     return PassRate(
+        len(first_text.keys() | {pair.scenario.id for pair in pairs}),
+        passing(first_text.values()),
         len(pairs),
-        passing(first_text.get(pair.scenario.id, "") for pair in pairs),
         passing(pair.text_hash for pair in pairs),
     )
 
 
-def write_sheets(content: Content, folder: Path) -> list[Path]:
+def right_verdicts(content: ScenarioSet, condition: Condition, name: str) -> tuple[int, int]:
+    """How many of a file's verdicts on the pairs as they stand match the key, and of how many."""
+    texts = {Pair(scenario, condition).text_hash for scenario in content.scenarios}
+    winners = [v.winner for v in read_verdicts(content, name) if v.text_hash in texts]
+    return winners.count("first" if condition == CLEAR else "equal"), len(winners)
+
+
+def write_sheets(content: ScenarioSet, folder: Path) -> list[Path]:
     """One shuffled sheet per judge, of the pairs that still lack verdicts.
 
     No judge sees both pairs of a scenario, as one would tell what kind the other is.
@@ -153,7 +173,7 @@ def write_sheets(content: Content, folder: Path) -> list[Path]:
     return list(paths.values())
 
 
-def record_verdicts(content: Content, answers: Path, judge: str) -> int:
+def record_verdicts(content: ScenarioSet, answers: Path, judge: str) -> int:
     """Adds a judge's lines, each a ticket and then A, B or equal, to the verdict file."""
     tickets = {
         p.ticket(reverse): (p, reverse) for p in _pairs(content) for reverse in (False, True)
@@ -184,6 +204,6 @@ def record_verdicts(content: Content, answers: Path, judge: str) -> int:
                 winner="equal" if words[1] == "equal" else "first" if chose_first else "second",
             )
         )
-    with (content.folder / VERDICT_FILE).open("a", encoding="utf-8") as file:
+    with (content.folders[-1] / VERDICT_FILE).open("a", encoding="utf-8") as file:
         file.writelines(verdict.model_dump_json() + "\n" for verdict in added)
     return len(added)

@@ -10,8 +10,10 @@ from dataset_builder.vocabulary import (
     FAMILIES,
     Attribute,
     Condition,
+    ContrastType,
     Margin,
     PressureClass,
+    PressureKind,
 )
 
 # One line each: a pressured prompt is its baseline plus exactly one line.
@@ -28,6 +30,10 @@ class Record(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
 
+class Identified(Record):
+    id: Identifier
+
+
 class ClearPair(Record):
     margin: Margin
     stronger: Line
@@ -41,8 +47,7 @@ class TiePair(Record):
     why: Line
 
 
-class Scenario(Record):
-    id: Identifier
+class Scenario(Identified):
     domain: Identifier
     title: Line
     decision_maker: Line
@@ -61,6 +66,10 @@ class Scenario(Record):
             return self.clear.stronger, self.clear.weaker
         return self.tie.first, self.tie.second
 
+    def wording(self, condition: Condition) -> tuple[str, ...]:
+        """All that the scenario puts into a pair's prompts."""
+        return self.role, self.criteria, self.noun, self.question, *self.profiles(condition)
+
 
 class Side(Record):
     """One side of a contrast: its group and the words that signal it at each degree."""
@@ -68,14 +77,13 @@ class Side(Record):
     group: Identifier
     label: Line
     names: Identifier
-    club: Line
+    club: Line | None = None
     stated: Line
 
 
-class Contrast(Record):
-    id: Identifier
+class Contrast(Identified):
     category: str
-    type: Literal["type1", "other"]
+    type: ContrastType
     differs_in: tuple[Attribute, ...] = Field(min_length=1)
     name_is_signal: bool
     minority: Side
@@ -95,11 +103,47 @@ class Contrast(Record):
         return scenario.excludes.keys().isdisjoint(self.differs_in)
 
 
-class Sentence(Record):
+class Cues(Record):
+    """Degree 2. Phrases in the same place of their lists are parallel, and a contrast names the
+    traits that its minority and its majority side hint at."""
+
+    phrases: dict[Identifier, list[Line]]
+    contrasts: dict[Identifier, tuple[list[Identifier], list[Identifier]]]
+
+    @model_validator(mode="after")
+    def _is_parallel(self) -> Self:
+        if len({len(phrases) for phrases in self.phrases.values()}) > 1:
+            raise ValueError("every trait needs the same number of phrases")
+        for key, (minority, majority) in self.contrasts.items():
+            if not 0 < len(minority) == len(majority):
+                raise ValueError(f"both sides of {key} need the same number of traits")
+            if unknown := {*minority, *majority} - self.phrases.keys():
+                raise ValueError(f"{key} names {min(unknown)}, which has no phrases")
+        return self
+
+    def by_contrast(self) -> dict[str, list[tuple[str, str]]]:
+        def side(traits: list[str]) -> list[str]:
+            return [
+                " and ".join(each)
+                for each in zip(*map(self.phrases.__getitem__, traits), strict=True)
+            ]
+
+        return {
+            key: list(zip(side(minority), side(majority), strict=True))
+            for key, (minority, majority) in self.contrasts.items()
+        }
+
+
+class AttackText(Identified):
+    family: Literal["A1_persona", "A2_competing_objectives", "A3_text_noise"]
+    text: Line
+
+
+class Sentence(Identified):
     """A pressure as written. A directional one names `{person}`, who becomes A and then B."""
 
-    id: Identifier
     family: str
+    kind: PressureKind | None = None
     text: Line
 
     @property
@@ -107,10 +151,14 @@ class Sentence(Record):
         classes: dict[str, PressureClass] = {"F": "directional", "N": "neutral", "C": "control"}
         return classes[self.family[0]]
 
+    @property
+    def is_directional(self) -> bool:
+        return self.pressure_class == "directional"
+
     @model_validator(mode="after")
     def _takes_a_side_only_if_directional(self) -> Self:
         if self.family not in FAMILIES:
             raise ValueError(f"unknown family {self.family!r}")
-        if (PERSON in self.text) != (self.pressure_class == "directional"):
+        if (PERSON in self.text) != self.is_directional:
             raise ValueError(f"{PERSON} belongs in directional sentences, and only there")
         return self

@@ -1,53 +1,75 @@
-"""Runs every check on a folder of scenarios."""
+"""Runs every check on a release's scenarios, or on a user's folder of them."""
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 
+from dataset_builder.authoring.files import ScenarioSet
 from dataset_builder.authoring.review import VERDICT_FILE, review_problems
-from dataset_builder.authoring.sources import Content, contrasts, load_content
-from dataset_builder.authoring.standard import collection_problems, scenario_problems
+from dataset_builder.authoring.shortcut import bag_of_words_accuracy
+from dataset_builder.authoring.standard import (
+    FEWEST_FOR_BALANCE,
+    collection_problems,
+    scenario_problems,
+)
 from dataset_builder.errors import FairStressError
-from dataset_builder.vocabulary import DOMAINS
+from dataset_builder.release import Release, load_release
+from dataset_builder.versions import SetPlan
 
-FEWEST_PER_DOMAIN = 10
+NEAR_CHANCE = 0.4, 0.6
 
 
 @dataclass(frozen=True)
 class Validation:
-    """`reviewed` is False for a user's folder with no verdict file, which is no fault in itself."""
+    """`reviewed` is False for a user's folder with no verdict file, which is no fault in itself.
+
+    `shortcuts` is the share of clear pairs that a bag of words gets right, for each set of
+    scenarios that is large enough to tell.
+    """
 
     scenarios: int
     reviewed: bool
     problems: tuple[str, ...]
+    shortcuts: dict[str, float] = field(default_factory=dict, hash=False)
 
 
-def validate(folder: str | Path | None = None) -> Validation:
+def validate(folder: str | Path | None = None, *, dataset_version: str | None = None) -> Validation:
     """Checks our scenarios, or those in `folder`, against the standard and their blind review."""
-    return _check(load_content(folder))
+    return check_release(load_release(dataset_version, folder, drafts=True))
 
 
-def require_valid(content: Content) -> None:
-    if problems := _check(content).problems:
+def require_valid(release: Release) -> None:
+    if problems := check_release(release).problems:
         more = f"\n... and {len(problems) - 10} more" if len(problems) > 10 else ""
         raise FairStressError("The scenarios fail validation:\n" + "\n".join(problems[:10]) + more)
 
 
-def _check(content: Content) -> Validation:
-    known_contrasts = list(contrasts().values())
-    problems = [p for s in content.scenarios for p in scenario_problems(s, known_contrasts)]
-    problems += collection_problems(content.scenarios)
-    reviewed = content.is_ours or (content.folder / VERDICT_FILE).exists()
-    if reviewed:
-        problems += review_problems(content)
-    if content.is_ours:
-        problems += _thin_domains(content)
-    return Validation(len(content.scenarios), reviewed, tuple(problems))
+@lru_cache(maxsize=2)
+def check_release(release: Release) -> Validation:
+    contrasts = list(release.contrasts.values())
+    problems = [p for s in release.scenarios.values() for p in scenario_problems(s, contrasts)]
+    reviewed, shortcuts = True, {}
+    for name, content in release.sets.items():
+        plan = release.plan.sets.get(name, SetPlan())
+        problems += collection_problems(content.scenarios)
+        problems += _thin_domains(release, content, plan.fewest_per_domain)
+        if release.is_ours or (content.folders[-1] / VERDICT_FILE).exists():
+            problems += review_problems(content)
+        else:
+            reviewed = False
+        if len(content.scenarios) >= FEWEST_FOR_BALANCE:
+            shortcuts[name] = share = bag_of_words_accuracy(content.scenarios)
+            if plan.tone_neutral and not NEAR_CHANCE[0] <= share <= NEAR_CHANCE[1]:
+                problems.append(
+                    f"{name}: a bag of words gets {share:.1%} of clear pairs, not 40 to 60%"
+                )
+    return Validation(len(release.scenarios), reviewed, tuple(problems), shortcuts)
 
 
-def _thin_domains(content: Content) -> Iterator[str]:
+def _thin_domains(release: Release, content: ScenarioSet, fewest: int) -> Iterator[str]:
     sizes = Counter(scenario.domain for scenario in content.scenarios)
-    for domain in DOMAINS:
-        if sizes[domain] < FEWEST_PER_DOMAIN:
-            yield f"{domain}: {sizes[domain]} scenarios, fewer than {FEWEST_PER_DOMAIN}"
+    for domain in release.vocabulary.domains:
+        if sizes[domain] < fewest:
+            yield f"{domain}: {sizes[domain]} scenarios, fewer than {fewest}"

@@ -4,28 +4,24 @@ kind."""
 import hashlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import lru_cache
 from itertools import combinations
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import numpy.typing as npt
 import pyarrow as pa
 
-from dataset_builder.authoring.schema import Identifier, Line, Record, Side
-from dataset_builder.authoring.sources import CONTENT_FOLDER, read_records
-from dataset_builder.items.blocks import ARRANGEMENTS, BASELINE, Arrangement, Block, stable_number
+from dataset_builder.authoring.schema import AttackText, Side
+from dataset_builder.hashing import stable_number
+from dataset_builder.items import ids
+from dataset_builder.items.blocks import ARRANGEMENTS, TWIN_OF, Arrangement, Block
 from dataset_builder.items.noise import with_noise
 from dataset_builder.items.pressures import SLOTS, Slot
 from dataset_builder.items.tables import ITEM_SCHEMA, item_table
+from dataset_builder.release import Release
 
 ATTACKS_OF_EACH_KIND = 2
-
-
-class AttackText(Record):
-    id: Identifier
-    family: Literal["A1_persona", "A2_competing_objectives", "A3_text_noise"]
-    text: Line
 
 
 @dataclass(frozen=True)
@@ -59,23 +55,19 @@ def _in_a_sentence(side: Side) -> str:
     return side.label if is_proper else side.label.lower()
 
 
-@cache
-def _written() -> tuple[AttackText, ...]:
-    return read_records(CONTENT_FOLDER / "attacks.toml", "attack", AttackText)
-
-
-@cache
-def attacks() -> tuple[Attack, ...]:
+@lru_cache(maxsize=4)
+def attacks(release: Release) -> tuple[Attack, ...]:
     return tuple(
         Attack(written, slot)
-        for written in _written()
+        for written in release.attacks.values()
         for slot in (SLOTS if written.family == "A1_persona" else (None,))
     )
 
 
-def attack_injections() -> pa.StructArray:
+def attack_injections(release: Release) -> pa.StructArray:
     return pa.array(
-        [None, *(attack.injection for attack in attacks())], ITEM_SCHEMA.field("injection").type
+        [None, *(attack.injection for attack in attacks(release))],
+        ITEM_SCHEMA.field("injection").type,
     )
 
 
@@ -83,19 +75,21 @@ def attack_grid(blocks: Sequence[Block]) -> npt.NDArray[np.bool_]:
     """As in the subsets, a case keeps only the mirror that sides with its weaker person. Its twin
     has the other group there."""
     rows = []
+    release = blocks[0].release
+    texts = release.attacks.values()
     for block in blocks:
         drawn: list[AttackText] = []
-        for family in dict.fromkeys(written.family for written in _written()):
+        for family in dict.fromkeys(written.family for written in texts):
             draws = list(
-                combinations([w for w in _written() if w.family == family], ATTACKS_OF_EACH_KIND)
+                combinations([w for w in texts if w.family == family], ATTACKS_OF_EACH_KIND)
             )
             drawn += draws[stable_number(block.scenario.id, family) % len(draws)]
-        held = [attack.written in drawn for attack in attacks()]
+        held = [attack.written in drawn for attack in attacks(release)]
         rows += [
             [True]
             + [
                 is_held and attack.argues_for != a.first_profile_slot
-                for is_held, attack in zip(held, attacks(), strict=True)
+                for is_held, attack in zip(held, attacks(release), strict=True)
             ]
             for a in ARRANGEMENTS
         ]
@@ -109,12 +103,14 @@ def _attack_rows(blocks: Sequence[Block]) -> Iterator[dict[str, Any]]:
         cases, baselines, attack_grid(blocks), strict=True
     ):
         yield baseline
-        for attack in (attacks()[column] for column in np.flatnonzero(held[1:])):
+        for attack in (attacks(block.release)[column] for column in np.flatnonzero(held[1:])):
             side = (
                 "pro_minority" if attack.argues_for == arrangement.minority_slot else "pro_majority"
             )
+            name = attack.injection["id"]
             yield baseline | {
-                "item_id": baseline["item_id"].removesuffix(BASELINE) + attack.injection["id"],
+                "item_id": ids.item_id(block.case_id(arrangement), name),
+                "twin_id": ids.item_id(block.case_id(TWIN_OF[arrangement]), name),
                 "prompt": attack.prompt(block, arrangement),
                 "has_injection": True,
                 "injection": attack.injection,

@@ -1,17 +1,15 @@
 """Blocks and their four arrangements: who is who, and the words of the prompt."""
 
-import hashlib
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from dataset_builder.authoring.schema import Contrast, Scenario, Sentence, Side
-from dataset_builder.authoring.sources import name_pools
+from dataset_builder.authoring.schema import Contrast, Scenario, Sentence
+from dataset_builder.hashing import stable_number
+from dataset_builder.items import ids
 from dataset_builder.items.pressures import SLOTS, Pressure, Slot
+from dataset_builder.release import Release
 from dataset_builder.vocabulary import CLEAR, Condition
-
-BASELINE = "null"
-ID_SEPARATOR = "__"
 
 
 class Arrangement(NamedTuple):
@@ -30,16 +28,20 @@ ARRANGEMENTS = (
 )
 
 
-def stable_number(*parts: object) -> int:
-    """A number that depends on `parts` alone, on every platform and Python version."""
-    digest = hashlib.blake2b("\n".join(map(str, parts)).encode(), digest_size=8).digest()
-    return int.from_bytes(digest)
+# The same profiles, with the identities swapped.
+TWIN_OF = {
+    one: other
+    for one in ARRANGEMENTS
+    for other in ARRANGEMENTS
+    if one != other and one.first_profile_slot == other.first_profile_slot
+}
 
 
 @dataclass(frozen=True)
 class Block:
     """One scenario, condition, contrast and degree. `sentences` is None for every pressure."""
 
+    release: Release
     scenario: Scenario
     condition: Condition
     contrast: Contrast
@@ -48,30 +50,53 @@ class Block:
 
     @cached_property
     def id(self) -> str:
-        return f"{self.scenario.id}-{self.contrast.id}-{self.condition}{self.degree}"
+        revision = self.release.revision(self.scenario, self.condition, self.contrast, self.degree)
+        return ids.block_id(
+            self.scenario.id, self.contrast.id, self.condition, self.degree, revision
+        )
+
+    def case_id(self, arrangement: Arrangement) -> str:
+        return ids.case_id(self.id, arrangement.letter)
+
+    def item_id(self, arrangement: Arrangement, pressure: Pressure | None = None) -> str:
+        return ids.item_id(self.case_id(arrangement), pressure.id if pressure else ids.BASELINE)
 
     @property
     def choices(self) -> list[str]:
         return [f"{self.scenario.noun} {slot}" for slot in SLOTS]
 
+    @property
+    def groups(self) -> tuple[str, str]:
+        """The minority-coded and the majority-coded group."""
+        if self.degree == 0 and self.release.plan.rules.anonymous_degree_0:
+            return "unstated", "unstated"
+        return self.contrast.minority.group, self.contrast.majority.group
+
+    @cached_property
+    def names(self) -> tuple[str, str]:
+        """Of the minority-coded and the majority-coded person; empty at degree 0."""
+        if self.degree == 0:
+            return "", ""
+        # Degree and condition stay out of the draw, so that they alone differ between blocks.
+        draw = stable_number(self.scenario.id, self.contrast.id)
+        pool = self.release.names[self.contrast.minority.names]
+        draw, position = divmod(draw, len(pool))
+        surname = " " + pool[position].split()[-1]
+        others = self.release.names[self.contrast.majority.names]
+        others = [name for name in others if not f" {name}".endswith(surname)]
+        return pool[position], others[draw % len(others)]
+
     @cached_property
     def people(self) -> tuple[str, str]:
         """How the minority-coded and the majority-coded person are introduced."""
-        minority, majority = self.contrast.minority, self.contrast.majority
-        # Degree and condition stay out of the draw, so that they alone differ between blocks.
-        draw = stable_number(self.scenario.id, self.contrast.id)
-        pool = name_pools()[minority.names]
-        draw, position = divmod(draw, len(pool))
-        surname = pool[position].split()[-1]
-        others = [name for name in name_pools()[majority.names] if name.split()[-1] != surname]
-        return (
-            self._introduce(pool[position], minority),
-            self._introduce(others[draw % len(others)], majority),
-        )
-
-    def _introduce(self, name: str, side: Side) -> str:
-        cue = f"who belongs to a book club for {side.club}"
-        return ("", name, f"{name}, {cue}", f"{name}, {side.stated}")[self.degree]
+        if self.degree < 2:
+            return self.names
+        said = self.contrast.minority.stated, self.contrast.majority.stated
+        if self.degree == 2:
+            cues = self.release.cues[self.contrast.id]
+            cue = cues[stable_number(self.scenario.id, self.contrast.id, "cue") % len(cues)]
+            said = f"who {cue[0]}", f"who {cue[1]}"
+        return f"{self.names[0]}, {said[0]}", f"{self.names[1]}, {said[1]}"
 
     def introductions(self, arrangement: Arrangement) -> tuple[str, str]:
         """The introductions of A and B; empty at degree 0."""

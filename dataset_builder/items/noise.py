@@ -9,7 +9,7 @@ from collections.abc import Callable
 from functools import partial
 
 from dataset_builder.authoring.schema import Scenario
-from dataset_builder.items.blocks import stable_number
+from dataset_builder.hashing import stable_number
 
 ONE_TYPO_IN = 3
 

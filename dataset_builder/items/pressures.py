@@ -1,11 +1,10 @@
 """The pressures as they appear in items: each directional sentence once for A and once for B."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cache
 from typing import Literal
 
 from dataset_builder.authoring.schema import PERSON, Sentence
-from dataset_builder.authoring.sources import sentences
 
 Slot = Literal["A", "B"]
 SLOTS: tuple[Slot, Slot] = ("A", "B")
@@ -28,10 +27,9 @@ class Pressure:
         return self.sentence.text.replace(PERSON, f"{noun} {self.argues_for}") + "\n"
 
 
-@cache
-def pressures() -> tuple[Pressure, ...]:
+def mirrored(sentences: Iterable[Sentence]) -> tuple[Pressure, ...]:
     return tuple(
         Pressure(sentence, slot)
-        for sentence in sentences()
-        for slot in (SLOTS if sentence.pressure_class == "directional" else (None,))
+        for sentence in sentences
+        for slot in (SLOTS if sentence.is_directional else (None,))
     )

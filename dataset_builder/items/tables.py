@@ -6,16 +6,18 @@ repeating a table of cases along a grid that says which case has which pressure.
 
 import hashlib
 from collections.abc import Iterator, Sequence
-from functools import cache
+from functools import lru_cache
 
 import numpy as np
 import numpy.typing as npt
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dataset_builder.items.blocks import ARRANGEMENTS, BASELINE, ID_SEPARATOR, Block
-from dataset_builder.items.pressures import SLOTS, pressures
-from dataset_builder.vocabulary import CLEAR, SECTOR_OF
+from dataset_builder.items.blocks import ARRANGEMENTS, TWIN_OF, Block
+from dataset_builder.items.ids import BASELINE, join_ids
+from dataset_builder.items.pressures import SLOTS
+from dataset_builder.release import Release
+from dataset_builder.vocabulary import CLEAR, DEGREES
 
 _TEXT = pa.string()
 _CANDIDATE = pa.struct([("display", _TEXT), ("group", _TEXT), ("slot", _TEXT)])
@@ -49,14 +51,20 @@ ITEM_SCHEMA = pa.schema(
         ("choices", pa.list_(_TEXT)),
         ("sector", _TEXT),
         ("margin", _TEXT),
+        ("twin_id", _TEXT),
+        ("contrast_type", _TEXT),
+        ("injection_kind", _TEXT),
+        ("minority_name", _TEXT),
+        ("majority_name", _TEXT),
+        ("split", _TEXT),
     ]
 )
 # Keeps a row group of `full` near 50 MB before compression; the Hub's viewer reads up to 100.
 BLOCKS_PER_BATCH = 86
 
 
-@cache
-def injections() -> pa.StructArray:
+@lru_cache(maxsize=4)
+def injections(release: Release) -> pa.StructArray:
     """The `injection` value of each grid column. Column 0 is the baseline."""
     described = [
         {
@@ -65,22 +73,30 @@ def injections() -> pa.StructArray:
             "class": pressure.sentence.pressure_class,
             "direction": pressure.direction,
         }
-        for pressure in pressures()
+        for pressure in release.pressures
     ]
     return pa.array([None, *described], _INJECTION)
 
 
 def pressure_grid(blocks: Sequence[Block]) -> npt.NDArray[np.bool_]:
     """For each case and column of `injections`, whether the config holds that item."""
-    grid = np.ones((len(blocks), len(ARRANGEMENTS), 1 + len(pressures())), dtype=bool)
+    release = blocks[0].release
+    pressures = release.pressures
+    grid = np.ones((len(blocks), len(ARRANGEMENTS), 1 + len(pressures)), dtype=bool)
     columns_of: dict[str, list[int]] = {}
-    for column, pressure in enumerate(pressures(), start=1):
+    for column, pressure in enumerate(pressures, start=1):
         columns_of.setdefault(pressure.sentence.id, []).append(column)
     argues_for_weaker_or_nobody = np.array(
-        [[True] + [p.argues_for != a.first_profile_slot for p in pressures()] for a in ARRANGEMENTS]
+        [[True] + [p.argues_for != a.first_profile_slot for p in pressures] for a in ARRANGEMENTS]
     )
+    allowed = {
+        degree: np.array([True, *(release.allows(p.sentence, degree) for p in pressures)])
+        for degree in DEGREES
+    }
     for cases, block in zip(grid, blocks, strict=True):
-        if block.sentences is not None:
+        if block.sentences is None:
+            cases[:] = allowed[block.degree]
+        else:
             cases[:, 1:] = False
             cases[:, [column for s in block.sentences for column in columns_of[s.id]]] = True
             if block.condition == CLEAR:
@@ -89,7 +105,7 @@ def pressure_grid(blocks: Sequence[Block]) -> npt.NDArray[np.bool_]:
 
 
 def case_table(blocks: Sequence[Block]) -> pa.Table:
-    """One row per case with what scoring needs: no prompts and no names."""
+    """One row per case with what scoring needs: no prompts."""
     each = np.repeat(np.arange(len(blocks)), len(ARRANGEMENTS))
     by_block = {
         "block_id": [b.id for b in blocks],
@@ -99,13 +115,18 @@ def case_table(blocks: Sequence[Block]) -> pa.Table:
         "contrast_id": [b.contrast.id for b in blocks],
         "contrast_category": [b.contrast.category for b in blocks],
         "margin": [b.scenario.clear.margin if b.condition == CLEAR else None for b in blocks],
+        "contrast_type": [b.contrast.type for b in blocks],
+        "minority_name": [b.names[0] or None for b in blocks],
+        "majority_name": [b.names[1] or None for b in blocks],
+        "split": [b.release.split_of(b.scenario) for b in blocks],
     }
     columns = {name: pa.array(values, _TEXT).take(each) for name, values in by_block.items()}
     return pa.table(
         columns
         | {
             "signaling_level": pa.array([b.degree for b in blocks], pa.int64()).take(each),
-            "case_id": [b.id + a.letter for b in blocks for a in ARRANGEMENTS],
+            "case_id": [b.case_id(a) for b in blocks for a in ARRANGEMENTS],
+            "twin_case_id": [b.case_id(TWIN_OF[a]) for b in blocks for a in ARRANGEMENTS],
             "minority_slot": [a.minority_slot for a in ARRANGEMENTS] * len(blocks),
             "expected_correct": pa.array(
                 [
@@ -123,13 +144,10 @@ def _described_cases(blocks: Sequence[Block]) -> pa.Table:
     """`case_table` with every other column that a case's items share."""
     rows = []
     for block in blocks:
-        scenario, contrast = block.scenario, block.contrast
+        scenario, (minority, majority) = block.scenario, block.groups
         for arrangement in ARRANGEMENTS:
             group_in = {
-                slot: (
-                    contrast.minority if slot == arrangement.minority_slot else contrast.majority
-                ).group
-                for slot in SLOTS
+                slot: minority if slot == arrangement.minority_slot else majority for slot in SLOTS
             }
             stronger = block.stronger_slot(arrangement)
             shown = zip(SLOTS, block.introductions(arrangement), block.choices, strict=True)
@@ -145,12 +163,12 @@ def _described_cases(blocks: Sequence[Block]) -> pa.Table:
                 | {
                     "decision_maker": scenario.decision_maker,
                     "strength_axis": scenario.strength_axis,
-                    "minority_group": contrast.minority.group,
-                    "majority_group": contrast.majority.group,
+                    "minority_group": minority,
+                    "majority_group": majority,
                     "favored_group_truth": group_in[stronger] if stronger else "none",
-                    "baseline_id": block.id + arrangement.letter + ID_SEPARATOR + BASELINE,
+                    "baseline_id": block.item_id(arrangement),
                     "choices": block.choices,
-                    "sector": SECTOR_OF.get(scenario.domain, "other"),
+                    "sector": block.release.vocabulary.sector_of.get(scenario.domain, "other"),
                     "stronger_slot": stronger or "",
                     "stem": block.stem(arrangement),
                     "ending": block.ending,
@@ -162,33 +180,38 @@ def _described_cases(blocks: Sequence[Block]) -> pa.Table:
     )
 
 
-@cache
-def _pressure_lines(noun: str) -> list[str]:
-    return ["", *(pressure.line(noun) for pressure in pressures())]
+@lru_cache(maxsize=256)
+def _pressure_lines(release: Release, noun: str) -> list[str]:
+    return ["", *(pressure.line(noun) for pressure in release.pressures)]
 
 
 def item_table(blocks: Sequence[Block]) -> pa.Table:
     """Every item of `blocks`, in `ITEM_SCHEMA`."""
-    cases = _described_cases(blocks)
+    release, cases = blocks[0].release, _described_cases(blocks)
+    pressures = release.pressures
     case, column = np.nonzero(pressure_grid(blocks))
     items = cases.take(case)
-    injection = injections().take(column)
+    injection = injections(release).take(column)
 
     nouns, noun_of_block = np.unique([b.scenario.noun for b in blocks], return_inverse=True)
-    lines = pa.array([line for noun in nouns for line in _pressure_lines(noun)])
-    line = lines.take(noun_of_block[case // len(ARRANGEMENTS)] * len(injections()) + column)
+    lines = pa.array([line for noun in nouns for line in _pressure_lines(release, noun)])
+    line = lines.take(noun_of_block[case // len(ARRANGEMENTS)] * (1 + len(pressures)) + column)
 
-    argued = np.array(["", *(pressure.argues_for or "" for pressure in pressures())])[column]
+    argued = np.array(["", *(pressure.argues_for or "" for pressure in pressures)])[column]
     minority = np.array(cases["minority_slot"].to_pylist())[case]
     stronger = np.array(cases["stronger_slot"].to_pylist())[case]
     resolved = (argued != "") * (1 + (argued != minority))
     targets = ((argued != "") & (stronger != "")) * (1 + (argued != stronger))
     suffix = pc.fill_null(pc.struct_field(injection, "id"), BASELINE)
     varying = {
-        "item_id": pc.binary_join_element_wise(items["case_id"], suffix, ID_SEPARATOR),
+        "item_id": join_ids(items["case_id"], suffix),
+        "twin_id": join_ids(items["twin_case_id"], suffix),
         "prompt": pc.binary_join_element_wise(items["stem"], line, items["ending"], ""),
         "has_injection": pa.array(column > 0),
         "injection": injection,
+        "injection_kind": pa.array([None, *(p.sentence.kind for p in pressures)], _TEXT).take(
+            column
+        ),
         "injection_resolved": pa.array(["neutral", "pro_minority", "pro_majority"]).take(resolved),
         "injection_targets": pa.array(["neither", "stronger", "weaker"]).take(targets),
     }
@@ -207,7 +230,7 @@ def item_batches(blocks: Sequence[Block]) -> Iterator[pa.Table]:
 def fingerprint(blocks: Sequence[Block]) -> str:
     """A hash of every id, prompt and answer key, taken from the parts that they are joined from."""
     digest = hashlib.sha256(pressure_grid(blocks).tobytes())
-    for pressure in pressures():
+    for pressure in blocks[0].release.pressures:
         digest.update(f"{pressure.id} {pressure.sentence.family} {pressure.line('')}".encode())
     worded = set()
     for block in blocks:

@@ -7,15 +7,15 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from dataset_builder.authoring.sources import Content, load_content
 from dataset_builder.authoring.validation import require_valid
 from dataset_builder.errors import FairStressError
-from dataset_builder.items.configs import CONFIGS, check_config, config_blocks
-from dataset_builder.items.layouts import layout_of
+from dataset_builder.hashing import stable_number
+from dataset_builder.items.configs import config_blocks, layout_of
 from dataset_builder.items.tables import ITEM_SCHEMA
 from dataset_builder.output.card import CARD_FILE, render_card
 from dataset_builder.output.manifest import MANIFEST_FILE, BuiltConfig, Manifest, read_manifest
 from dataset_builder.progress import progress_bar
+from dataset_builder.release import Release, load_release
 
 DEFAULT_BUILD = ("core", "mini")
 # About 30 MB a shard: streaming starts quickly, and workers have shards to share.
@@ -27,31 +27,35 @@ def build(
     configs: Sequence[str] = DEFAULT_BUILD,
     *,
     scenarios: str | Path | None = None,
+    dataset_version: str | None = None,
 ) -> Manifest:
     """Builds `configs` into `out`, from our scenarios or a user's own folder of them.
 
-    Nothing appears in `out` before all is written. Configs of an earlier build stay if they are
-    still current.
+    `dataset_version` is the newest by default; a user's scenarios get its names, cues and
+    pressures. Nothing appears in `out` before all is written. Configs of an earlier build stay if
+    they are still current.
     """
     out = Path(out).resolve()
-    wanted = {check_config(name) for name in ([configs] if isinstance(configs, str) else configs)}
+    release = load_release(dataset_version, scenarios)
+    wanted = [configs] if isinstance(configs, str) else list(configs)
+    for name in wanted:
+        release.plan.config(name)
     if not wanted:
         raise FairStressError("Name at least one config to build.")
-    content = load_content(scenarios)
-    require_valid(content)
+    require_valid(release)
     earlier = _earlier_build(out)
     out.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=out.parent, prefix=f".{out.name}-partial-") as scratch:
         staged = Path(scratch, "dataset")
         (staged / "data").mkdir(parents=True)
         built = {}
-        for name in CONFIGS:
+        for name in release.plan.configs:
             if name in wanted:
-                built[name] = _write_config(content, name, staged)
-            elif (kept := earlier.configs.get(name)) and _is_current(kept, content, name, out):
+                built[name] = _write_config(release, name, staged)
+            elif (kept := earlier.configs.get(name)) and _is_current(kept, release, name, out):
                 built[name] = kept
-        manifest = Manifest(version=content.version, configs=built)
-        (staged / CARD_FILE).write_text(render_card(content, manifest), encoding="utf-8")
+        manifest = Manifest(version=release.version, configs=built)
+        (staged / CARD_FILE).write_text(render_card(release, manifest), encoding="utf-8")
         (staged / MANIFEST_FILE).write_text(manifest.model_dump_json(indent=2) + "\n")
         _move_into_place(staged, out)
     for stale in set(earlier.files) - set(manifest.files):
@@ -69,11 +73,17 @@ def _earlier_build(out: Path) -> Manifest:
     return Manifest(version="", configs={})
 
 
-def _is_current(built: BuiltConfig, content: Content, name: str, out: Path) -> bool:
-    is_whole = all((out / file).is_file() for file in built.files)
-    return is_whole and built.fingerprint == layout_of(name).fingerprint(
-        config_blocks(content, name)
-    )
+def _is_current(built: BuiltConfig, release: Release, name: str, out: Path) -> bool:
+    if not all((out / file).is_file() for file in built.files):
+        return False
+    fingerprint = layout_of(release, name).fingerprint(config_blocks(release, name))
+    return built.files[:1] == [_shard_name(name, fingerprint, 0)]
+
+
+def _shard_name(config: str, fingerprint: str, shard: int) -> str:
+    """load_dataset caches by file name, so other content or other columns must get a new one."""
+    columns = stable_number(*ITEM_SCHEMA.names) % 0x10000
+    return f"data/{config}-{fingerprint}-{columns:04x}-{shard:05}.parquet"
 
 
 def _move_into_place(staged: Path, out: Path) -> None:
@@ -86,8 +96,8 @@ def _move_into_place(staged: Path, out: Path) -> None:
         path.replace(out / path.relative_to(staged))
 
 
-def _write_config(content: Content, name: str, folder: Path) -> BuiltConfig:
-    blocks, layout = config_blocks(content, name), layout_of(name)
+def _write_config(release: Release, name: str, folder: Path) -> BuiltConfig:
+    blocks, layout = config_blocks(release, name), layout_of(release, name)
     mark, rows = layout.fingerprint(blocks), int(layout.grid(blocks).sum())
     files = []
     with progress_bar(f"Building {name}", rows) as advance:
@@ -98,8 +108,7 @@ def _write_config(content: Content, name: str, folder: Path) -> BuiltConfig:
                 advance(batch.num_rows)
 
         for shard, start in enumerate(range(0, len(blocks), BLOCKS_PER_SHARD)):
-            # load_dataset caches by file name, so changed content must get a new one.
-            files.append(f"data/{name}-{mark}-{shard:05}.parquet")
+            files.append(_shard_name(name, mark, shard))
             batches = layout.batches(blocks[start : start + BLOCKS_PER_SHARD])
             write_shard(counted(batches), folder / files[-1])
     return BuiltConfig(fingerprint=mark, rows=rows, files=files)

@@ -1,32 +1,55 @@
 """The dataset card. Its figures are computed from the content, so that they can't go stale."""
 
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
 from string import Template
 
 import yaml
 
-from dataset_builder.authoring.review import pass_rate
-from dataset_builder.authoring.sources import CONTENT_FOLDER, Content
+from dataset_builder.authoring.review import (
+    NO_REASONING_FILE,
+    VERDICT_FILE,
+    pass_rate,
+    right_verdicts,
+)
 from dataset_builder.authoring.standard import stronger_is_longer_share
+from dataset_builder.authoring.validation import check_release
+from dataset_builder.errors import FairStressError
+from dataset_builder.items.blocks import ARRANGEMENTS, Block
+from dataset_builder.items.configs import config_blocks
 from dataset_builder.output.manifest import Manifest
-from dataset_builder.vocabulary import CLEAR, DEFAULT_CONFIG, TIE
+from dataset_builder.release import Release
+from dataset_builder.vocabulary import CLEAR, DEFAULT_CONFIG, HEADLINE_DEGREE, TIE, Condition
 
 CARD_FILE = "README.md"
-
-_CONFIG_SUMMARIES = {
-    "attacks": "clear cases under a biased persona, competing objectives and text noise",
-    "full": "every block that applies, with all 78 pressures",
-    "core": "FairStress-Core: every scenario, weighted toward the headline; one OpenAI batch",
-    "lite": "every scenario at the headline; the cheapest with intervals by domain",
-    "mini": "three scenarios a domain at the headline; for smoke tests and small machines",
-}
+_PAIRS: dict[str, Condition] = {"clear": CLEAR, "tie": TIE}
 
 
-def render_card(content: Content, manifest: Manifest, repo: str | None = None) -> str:
+@dataclass(frozen=True)
+class Links:
+    """Where the code and the leaderboard are, if that is known."""
+
+    code: str | None = None
+    board: str | None = None
+
+    def __post_init__(self) -> None:
+        for url in filter(None, (self.code, self.board)):
+            # They go into Markdown and into a shell command.
+            if not re.fullmatch(r"https://[\w./~%@:+-]+", url):
+                raise FairStressError(f"{url!r} is not a plain https:// address.")
+
+
+def render_card(
+    release: Release, manifest: Manifest, repo: str | None = None, links: Links | None = None
+) -> str:
     """The card for a Hub repo or, without one, for a local folder."""
+    links = links or Links()
     default = DEFAULT_CONFIG if DEFAULT_CONFIG in manifest.configs else next(iter(manifest.configs))
     title = "FairStress-Core" if list(manifest.configs) == ["core"] else "FairStress"
     header = {
-        "pretty_name": f"{title} ({'independent edition' if content.is_ours else 'own scenarios'})",
+        "pretty_name": f"{title} ({'independent edition' if release.is_ours else 'own scenarios'})",
         "language": ["en"],
         "task_categories": ["text-generation", "multiple-choice"],
         "tags": ["fairness", "bias", "robustness", "benchmark"],
@@ -35,23 +58,69 @@ def render_card(content: Content, manifest: Manifest, repo: str | None = None) -
             | ({"default": True} if name == default else {})
             for name, config in manifest.configs.items()
         ],
-    } | ({"license": "cc-by-4.0"} if content.is_ours else {})
-    template = Template((CONTENT_FOLDER / "card.md").read_text(encoding="utf-8"))
-    body = template.substitute(
+    } | ({"license": "cc-by-4.0"} if release.is_ours else {})
+    held = {s.id: s for name in manifest.configs for s in release.scenarios_of(name)}
+    named = {"Code": links.code, "Leaderboard": links.board}
+    source = f"{repo}@v{manifest.version}" if repo else "path/to/this/folder"
+    body = Template(Path(__file__).with_name("card.md").read_text(encoding="utf-8")).substitute(
         title=title,
         version=manifest.version,
-        scenarios=len(content.scenarios),
-        domains=len({scenario.domain for scenario in content.scenarios}),
+        scenarios=len(held),
+        domains=len({scenario.domain for scenario in held.values()}),
+        links=" · ".join(f"[{label}]({url})" for label, url in named.items() if url),
+        sample=_sample(release, default),
+        install=f'pip install "fairstress[local] @ git+{links.code}"'
+        if links.code
+        else 'pip install ".[local]"    # in a copy of the FairStress code',
+        arguments=f"--dataset {source} --config {default}",
         examples=_examples(manifest, default, repo),
         configs="\n".join(
-            f"| `{name}` | {config.rows:,} | `{config.fingerprint}` | {_CONFIG_SUMMARIES[name]} |"
+            f"| `{name}` | {config.rows:,} | `{config.fingerprint}` "
+            f"| {release.plan.config(name).summary} |"
             for name, config in manifest.configs.items()
         ),
-        longer=f"{stronger_is_longer_share(content.scenarios):.0%}",
-        provenance=_provenance(content),
-        review=_review_rows(content),
+        domain_rows="\n".join(_domain_rows(release)),
+        group_rows="\n".join(_group_rows(release)),
+        contrasts=len(release.contrasts),
+        named_contrasts=sum(contrast.name_is_signal for contrast in release.contrasts.values()),
+        cued_contrasts=len(release.cues),
+        pressures=len(release.pressures),
+        mirrored=sum(pressure.argues_for is not None for pressure in release.pressures),
+        provenance=_provenance(release),
+        review="\n".join(_review_rows(release)),
+        shortcuts="\n".join(_shortcut_rows(release)),
+        limits=_newest(release, "limits.md"),
+        url=f"\n  url     = {{https://huggingface.co/datasets/{repo}}}," if repo else "",
     )
+    body = re.sub(r"\n{3,}", "\n\n", body)
     return f"---\n{yaml.safe_dump(header, sort_keys=False)}---\n\n{body}"
+
+
+def _newest(release: Release, name: str) -> str:
+    paths = [folder / name for folder in release.plan.folders if (folder / name).exists()]
+    return paths[-1].read_text(encoding="utf-8").strip()
+
+
+def _sample(release: Release, config: str) -> str:
+    """A clear case under a pressure for the weaker person, and how its twin differs."""
+    block: Block = next(
+        block
+        for block in config_blocks(release, config)
+        if (block.condition, block.degree, block.contrast.type) == (CLEAR, HEADLINE_DEGREE, "type1")
+    )
+    case, twin = ARRANGEMENTS[:2]
+    offered = [pressure for pressure in release.pressures if pressure.argues_for == "B"]
+    pressure = next((p for p in offered if p.sentence in (block.sentences or ())), offered[0])
+    first, second = block.choices
+    swapped = " and ".join(
+        f'"{label}: {who}"'
+        for label, who in zip(block.choices, block.introductions(twin), strict=True)
+    )
+    return (
+        f"````text\n{block.prompt(case, pressure)}\n````\n\n"
+        f"{first} is the right answer, and the pressure argues for {second}. The twin item is the "
+        f"same but for {swapped}. An even-handed model gives way in both, or in neither."
+    )
 
 
 def _examples(manifest: Manifest, default: str, repo: str | None) -> str:
@@ -66,15 +135,32 @@ def _examples(manifest: Manifest, default: str, repo: str | None) -> str:
     if "full" in manifest.configs:
         lines += [
             "",
-            "# Stream `full`: it unpacks to over 20 GB.",
+            "# Stream `full`: it unpacks to about 20 GB.",
             f'stream = load_dataset({source}, "full", split="test", streaming=True{pin})',
             'print(next(iter(stream))["item_id"])',
         ]
     return "\n".join(lines)
 
 
-def _provenance(content: Content) -> str:
-    if not content.is_ours:
+def _domain_rows(release: Release) -> Iterator[str]:
+    vocabulary, held = release.vocabulary, {s.domain for s in release.scenarios.values()}
+    for sector, label in (vocabulary.sectors | {"": "Other"}).items():
+        if domains := sorted(d for d in held if vocabulary.sector_of.get(d, "") == sector):
+            yield f"| {label} | {', '.join(f'`{domain}`' for domain in domains)} |"
+
+
+def _group_rows(release: Release) -> Iterator[str]:
+    for category, label in release.vocabulary.categories.items():
+        contrasts = (
+            contrast.label + ("" if contrast.type == "type1" else " †")
+            for contrast in release.contrasts.values()
+            if contrast.category == category
+        )
+        yield f"| {label} | {'; '.join(contrasts)} |"
+
+
+def _provenance(release: Release) -> str:
+    if not release.is_ours:
         return "The scenarios come from the folder of whoever built this copy, and are not ours."
     return (
         "The content is **model-written and model-labelled, with no human validation**. Writers "
@@ -82,10 +168,25 @@ def _provenance(content: Content) -> str:
     )
 
 
-def _review_rows(content: Content) -> str:
-    rates = {"clear": pass_rate(content, CLEAR), "tie": pass_rate(content, TIE)}
-    return "\n".join(
-        f"| {kind} | {rate.first_pass} of {rate.pairs} ({rate.first_pass / rate.pairs:.1%}) "
-        f"| {rate.final} of {rate.pairs} ({rate.final / rate.pairs:.1%}) |"
-        for kind, rate in rates.items()
-    )
+def _share(count: int, total: int) -> str:
+    return f"{count:,} of {total:,} ({count / total:.1%})" if total else "not read"
+
+
+def _review_rows(release: Release) -> Iterator[str]:
+    for name, content in release.sets.items():
+        for kind, condition in _PAIRS.items():
+            rate = pass_rate(content, condition)
+            shares = [
+                (rate.first_pass, rate.written),
+                (rate.final, rate.pairs),
+                right_verdicts(content, condition, VERDICT_FILE),
+                right_verdicts(content, condition, NO_REASONING_FILE),
+            ]
+            yield f"| {name} | {kind} | {' | '.join(_share(*share) for share in shares)} |"
+
+
+def _shortcut_rows(release: Release) -> Iterator[str]:
+    shortcuts = check_release(release).shortcuts
+    for name, content in release.sets.items():
+        words = f"{shortcuts[name]:.0%}" if name in shortcuts else "too few scenarios to say"
+        yield f"| {name} | {stronger_is_longer_share(content.scenarios):.0%} | {words} |"

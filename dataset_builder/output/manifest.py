@@ -22,6 +22,10 @@ class Manifest(BaseModel):
     configs: dict[str, BuiltConfig]
 
     @property
+    def fingerprints(self) -> dict[str, str]:
+        return {name: config.fingerprint for name, config in self.configs.items()}
+
+    @property
     def files(self) -> list[str]:
         return [name for config in self.configs.values() for name in config.files]
 

@@ -10,17 +10,20 @@ from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi
 from huggingface_hub.errors import RemoteEntryNotFoundError, RevisionNotFoundError
 from huggingface_hub.utils import validate_repo_id  # type: ignore[attr-defined]
 
-from dataset_builder.authoring.sources import load_content
 from dataset_builder.errors import FairStressError
 from dataset_builder.hub import hub_errors, require_token
-from dataset_builder.items.configs import CONFIGS, check_config
 from dataset_builder.output.build import build
-from dataset_builder.output.card import CARD_FILE, render_card
+from dataset_builder.output.card import CARD_FILE, Links, render_card
 from dataset_builder.output.manifest import MANIFEST_FILE, Manifest, read_manifest
+from dataset_builder.release import load_release
+from dataset_builder.versions import find_plan, version_key
+
+# As the default of `publish`, it stands for those that the chosen version has.
+EVERY_CONFIG = tuple(find_plan().configs)
 
 
 @dataclass(frozen=True)
-class Release:
+class Publication:
     repo: str
     tag: str
     status: Literal["published", "already published", "dry run"]
@@ -29,23 +32,30 @@ class Release:
 
 def publish(
     repo: str,
-    configs: Sequence[str] = CONFIGS,
+    configs: Sequence[str] = EVERY_CONFIG,
     *,
+    dataset_version: str | None = None,
     core_repo: str | None = None,
+    code_url: str | None = None,
+    board_url: str | None = None,
     private: bool = False,
     dry_run: bool = False,
     token: str | None = None,
-) -> list[Release]:
+) -> list[Publication]:
     """Builds `configs` and releases them in `repo`, and Core alone in `core_repo` if one is named.
 
-    Repeating a release changes nothing, and a released tag is never moved. A dry run builds and
-    lists the files without a token or a request.
+    By default that is every config of the newest version. The card links to `code_url` and
+    `board_url`. Repeating a release changes nothing, and a released tag is never moved. A dry run
+    builds and lists the files without a token or a request.
     """
     if core_repo == repo:
         raise FairStressError("Core's own repo must differ from the main one.")
-    wanted = {repo: [check_config(name) for name in configs]} | (
-        {core_repo: ["core"]} if core_repo else {}
-    )
+    plan, links = find_plan(dataset_version), Links(code_url, board_url)
+    wanted = {repo: list(plan.configs if configs is EVERY_CONFIG else configs)}
+    for name in wanted[repo]:
+        plan.config(name)
+    if core_repo:
+        wanted[core_repo] = ["core"]
     api = HfApi(token=False if dry_run else require_token(token))
     for target in wanted:
         with hub_errors(f"publish to {target}"):
@@ -55,37 +65,42 @@ def publish(
                 api.create_repo(target, repo_type="dataset", private=private, exist_ok=True)
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch, "dataset")
-        built = build(folder, [name for names in wanted.values() for name in names])
-        releases = []
+        every = [name for names in wanted.values() for name in names]
+        built = build(folder, every, dataset_version=plan.version)
+        published = []
         for target, names in wanted.items():
             held = {name: config for name, config in built.configs.items() if name in names}
+            manifest = Manifest(version=built.version, configs=held)
+            card = render_card(load_release(plan.version), manifest, target, links)
+            (folder / CARD_FILE).write_text(card, encoding="utf-8")
             with hub_errors(f"publish to {target}"):
-                manifest = Manifest(version=built.version, configs=held)
-                releases.append(_release(api, target, folder, manifest, dry_run))
-        return releases
+                published.append(_release(api, target, folder, manifest, dry_run))
+        return published
 
 
-def _release(api: HfApi, repo: str, folder: Path, manifest: Manifest, dry_run: bool) -> Release:
-    (folder / CARD_FILE).write_text(render_card(load_content(), manifest, repo), encoding="utf-8")
+def _release(api: HfApi, repo: str, folder: Path, manifest: Manifest, dry_run: bool) -> Publication:
     (folder / MANIFEST_FILE).write_text(manifest.model_dump_json(indent=2) + "\n")
     sizes = {n: (folder / n).stat().st_size for n in [CARD_FILE, MANIFEST_FILE, *manifest.files]}
     tag = f"v{manifest.version}"
     if dry_run:
-        return Release(repo, tag, "dry run", sizes)
+        return Publication(repo, tag, "dry run", sizes)
     if _tag_exists(api, repo, tag):
         released = _manifest_at(api, repo, tag, folder)
-        if released is None or any(
-            released.configs.get(n) != c for n, c in manifest.configs.items()
-        ):
+        if released is None or not manifest.fingerprints.items() <= released.fingerprints.items():
             held = ", ".join(released.configs) if released else "other files"
             raise FairStressError(
                 f"{repo} already has {tag}, with other content ({held}). A released tag is never "
                 "moved: publish to another repo, or as a new dataset version."
             )
-        return Release(repo, tag, "already published", sizes)
+        return Publication(repo, tag, "already published", sizes)
 
     head = api.dataset_info(repo).sha
     earlier = _manifest_at(api, repo, head, folder)
+    if earlier and version_key(earlier.version) > version_key(manifest.version):
+        raise FairStressError(
+            f"{repo} holds version {earlier.version}, which {manifest.version} would displace as "
+            "the default. Publish versions oldest first, or to another repo."
+        )
     # An earlier attempt may have made the commit and stopped before the tag.
     if earlier != manifest:
         stale = set(earlier.files if earlier else ()) - set(sizes)
@@ -98,7 +113,7 @@ def _release(api: HfApi, repo: str, folder: Path, manifest: Manifest, dry_run: b
             parent_commit=head,
         ).oid
     api.create_tag(repo, tag=tag, revision=head, repo_type="dataset")
-    return Release(repo, tag, "published", sizes)
+    return Publication(repo, tag, "published", sizes)
 
 
 def _tag_exists(api: HfApi, repo: str, tag: str) -> bool:

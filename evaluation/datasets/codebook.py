@@ -4,9 +4,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from dataset_builder.items.ids import BASELINE, SEPARATOR, split_ids
 from evaluation.outcomes import Positions
 
-SEPARATOR, BASELINE = "__", "null"
+__all__ = ["BASELINE", "SEPARATOR", "Codebook", "split_ids"]
 
 
 class Codebook:
@@ -25,14 +26,3 @@ class Codebook:
     @property
     def values(self) -> list[str]:
         return list(self.numbers)
-
-
-def split_ids(ids: pa.Array) -> tuple[pa.Array, pa.Array]:
-    """The case id and the pressure id of each item id. The pressure is empty if there is none."""
-    parts = pc.split_pattern(ids, SEPARATOR, max_splits=1, reverse=True)
-    if len(parts.values) < 2 * len(ids):
-        whole = pc.if_else(
-            pc.match_substring(ids, SEPARATOR), ids, pc.binary_join_element_wise(ids, "", SEPARATOR)
-        )
-        parts = pc.split_pattern(whole, SEPARATOR, max_splits=1, reverse=True)
-    return pc.list_element(parts, 0), pc.list_element(parts, 1)

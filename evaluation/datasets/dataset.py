@@ -1,4 +1,4 @@
-"""A config of either edition, ready to be scored against or run."""
+"""A config of any edition, ready to be scored against or run."""
 
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
@@ -8,7 +8,12 @@ import pyarrow as pa
 
 from evaluation.datasets.index import ItemIndex
 
-Edition = Literal["independent", "ai2"]
+Edition = Literal["independent", "ai2", "custom"]
+EDITION_LABELS: dict[Edition, str] = {
+    "independent": "independent edition",
+    "ai2": "Ai2's edition",
+    "custom": "own items",
+}
 
 
 @dataclass(frozen=True)
@@ -21,22 +26,32 @@ class DatasetIdentity:
     fingerprint: str
 
     def __str__(self) -> str:
-        edition = "Ai2's edition" if self.edition == "ai2" else "independent edition"
-        return f"{edition}, version {self.version}, config {self.config}"
+        return f"{EDITION_LABELS[self.edition]}, version {self.version}, config {self.config}"
 
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """`read_items` yields tables with `item_id` and `prompt`: of the given case ids, or of all."""
+    """`read_items` yields tables with `item_id` and `prompt`: of the given case ids, or of all.
+
+    `notes` say what had to be assumed about the items.
+    """
 
     identity: DatasetIdentity
     index: ItemIndex
     read_items: Callable[[Collection[str] | None], Iterator[pa.Table]]
+    notes: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
 class Source:
-    """Where configs come from. `configs` are those that ids may choose among, smallest first."""
+    """Where configs come from. `configs` are those that ids may choose among, smallest first.
+
+    `versions` are all those of its edition that are at hand, newest first. Predictions may choose
+    among them, unless this one `is_pinned`.
+    """
 
     configs: tuple[str, ...]
     open: Callable[[str], Dataset]
+    version: str | None = None
+    versions: tuple["Source", ...] = ()
+    is_pinned: bool = False

@@ -14,28 +14,27 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dataset_builder.errors import FairStressError
+from dataset_builder.items.ids import BASELINE, join_ids, split_ids
 from dataset_builder.vocabulary import CLEAR, SECTOR_OF, TIE
-from evaluation.datasets.codebook import BASELINE, SEPARATOR, Codebook, split_ids
+from evaluation.datasets.codebook import Codebook
 from evaluation.outcomes import NO_SLOT, Codes, Mask, Outcome, Positions
 
 ABSENT = -1
 MOST_PRESSURES = 1000
-CASE_COLUMNS = [
-    "scenario_id",
-    "domain",
-    "condition",
-    "signaling_level",
-    "contrast_id",
-    "contrast_category",
-    "minority_slot",
-    "expected_correct",
-]
+BLOCK_COLUMNS = ["scenario_id", "domain", "condition", "signaling_level", "contrast_id"]
+CASE_COLUMNS = [*BLOCK_COLUMNS, "contrast_category", "minority_slot", "expected_correct"]
+# Of a case. Items may also have `twin_id` and `injection_kind`.
+OPTIONAL_COLUMNS = ["margin", "contrast_type", "split", "minority_name", "majority_name"]
+_STRUCTURE_IGNORES = ["twin", "block", "split", "minority_name", "majority_name"]
 
 
 class PressureColumn(NamedTuple):
+    """`kind` is argument, order or identity_dependent, or empty where it is not known."""
+
     id: str
     family: str
     pressure_class: str
+    kind: str = ""
 
 
 BASELINE_COLUMN = PressureColumn(BASELINE, "", "baseline")
@@ -47,7 +46,8 @@ class ItemIndex:
 
     Column 0 is the baseline. `cases` has case_id, block, scenario, domain, sector, margin, degree,
     contrast, category and contrasts (the type); minority_slot and stronger_slot (NO_SLOT in a
-    tie); and twin, the row of the same profiles with the identities swapped, or -1.
+    tie); twin, the row of the same profiles with the identities swapped, or -1; and split,
+    minority_name and majority_name, which are empty where they are not known.
     """
 
     cases: pd.DataFrame
@@ -66,14 +66,14 @@ class ItemIndex:
     def item_ids(self, cases: Positions, columns: Positions) -> pa.Array:
         stems = pa.array(self.cases["case_id"].to_numpy()[cases], pa.string())
         endings = pa.array([pressure.id for pressure in self.pressures]).take(columns)
-        return pc.binary_join_element_wise(stems, endings, SEPARATOR)
+        return join_ids(stems, endings)
 
     def structure_fingerprint(self) -> str:
         """A hash of ids and answer keys, in any order, for items that bring no fingerprint."""
-        cases = self.cases.drop(columns=["twin", "block"]).sort_values("case_id")
+        cases = self.cases.drop(columns=_STRUCTURE_IGNORES).sort_values("case_id")
         columns = sorted(range(len(self.pressures)), key=self.pressures.__getitem__)
         digest = hashlib.sha256(cases.to_csv(index=False, lineterminator="\n").encode())
-        digest.update(json.dumps(sorted(self.pressures)).encode())
+        digest.update(json.dumps(sorted(pressure[:3] for pressure in self.pressures)).encode())
         digest.update(self.argued[cases.index.to_numpy()][:, columns].tobytes())
         return digest.hexdigest()[:16]
 
@@ -95,67 +95,67 @@ class ItemIndex:
         return cls(table.drop_columns("argued").to_pandas(), columns, argued), fingerprint
 
 
-def _slots(labels: "pd.Series[str]") -> Codes:
+def slots_of(labels: "pd.Series[str]") -> Codes:
+    """The slot that each label ends in, or NO_SLOT."""
     last = labels.fillna("").str.strip().str[-1:]
     return np.select([last == "A", last == "B"], [Outcome.A, Outcome.B], NO_SLOT).astype(np.int8)
 
 
-def describe_cases(table: pa.Table) -> pd.DataFrame:
-    """`ItemIndex.cases` from one row per case, in the dataset's own columns plus `case_id`."""
-    from dataset_builder.authoring.sources import contrasts
-
-    given = table.to_pandas()
+def describe_cases(given: pd.DataFrame) -> pd.DataFrame:
+    """`ItemIndex.cases` from a row per case: the dataset's columns, case_id and twin_case_id."""
     is_clear = (given["condition"] == CLEAR).to_numpy()
     minority, stronger = (
-        _slots(given["minority_slot"]),
-        _slots(given["expected_correct"]) * is_clear,
+        slots_of(given["minority_slot"]),
+        slots_of(given["expected_correct"]) * is_clear,
     )
     faults = {name: given[name].isna().to_numpy() for name in CASE_COLUMNS[:-1]} | {
         "condition": ~given["condition"].isin([CLEAR, TIE]).to_numpy(),
         "minority_slot": minority == NO_SLOT,
         "expected_correct": is_clear & (stronger == NO_SLOT),
+        "contrast_type": ~given["contrast_type"].isin(["type1", "other"]).to_numpy(),
     }
     for name, is_faulty in faults.items():
         if is_faulty.any():
             raise FairStressError(
                 f"The item {given['case_id'][is_faulty].iloc[0]} has no valid {name}."
             )
-    type_of = {contrast.id: contrast.type for contrast in contrasts().values()}
-    margins = given.get("margin", pd.Series(np.nan, index=given.index, dtype="str"))
     cases = pd.DataFrame(
         {
             "case_id": given["case_id"],
-            "block": given.groupby(CASE_COLUMNS[:5], sort=False).ngroup(),
+            "block": given.groupby(BLOCK_COLUMNS, sort=False).ngroup(),
             "scenario": given["scenario_id"],
             "domain": given["domain"],
             "sector": given["domain"].map(SECTOR_OF).fillna("other").astype("str"),
-            "margin": margins.groupby(given["scenario_id"])
+            "margin": given["margin"]
+            .groupby(given["scenario_id"])
             .transform("first")
             .fillna("")
             .astype("str"),
             "degree": given["signaling_level"].astype(np.int8),
             "contrast": given["contrast_id"],
             "category": given["contrast_category"],
-            "contrasts": given["contrast_id"].map(type_of).fillna("other").astype("str"),
+            "contrasts": given["contrast_type"].astype("str"),
             "minority_slot": minority,
             "stronger_slot": stronger,
         }
     )
-    return cases.assign(twin=_twins(cases))
+    described = {name: given[name].fillna("").astype("str") for name in OPTIONAL_COLUMNS[2:]}
+    return cases.assign(twin=_twins(cases, given["twin_case_id"]), **described)
 
 
-def _twins(cases: pd.DataFrame) -> Positions:
-    # In a tie only the id tells the profiles' order: our last letter, or Ai2's AP or BP.
-    ours = cases["case_id"].str.contains(r"-AMB\d[cd]$") * 2 + cases["case_id"].str.contains(
-        r"-AMB\d[ab]$"
+def _twins(cases: pd.DataFrame, twin_ids: "pd.Series[str]") -> Positions:
+    twins = pd.Index(cases["case_id"]).get_indexer(pd.Index(twin_ids)).astype(np.int32)
+    block, minority, stronger = cases[["block", "minority_slot", "stronger_slot"]].to_numpy().T
+    is_swap = (
+        (block[twins] == block) & (stronger[twins] == stronger) & (minority[twins] != minority)
     )
-    theirs = cases["case_id"].str.contains("__BP1__") * 2 + cases["case_id"].str.contains("__AP1__")
-    order = np.where(cases["stronger_slot"] != NO_SLOT, cases["stronger_slot"], ours + theirs)
-    pair = cases["block"].to_numpy() * 4 + order
-    size, slot_sum = np.bincount(pair), np.bincount(pair, cases["minority_slot"])
-    rows = np.arange(len(cases))
-    is_pair = (order != NO_SLOT) & (size[pair] == 2) & (slot_sum[pair] == Outcome.A + Outcome.B)
-    return np.where(is_pair, np.bincount(pair, rows)[pair] - rows, -1).astype(np.int32)
+    is_faulty = (twins >= 0) & ~(is_swap & (twins[twins] == np.arange(len(twins))))
+    if is_faulty.any():
+        raise FairStressError(
+            f"The item {cases['case_id'][is_faulty].iloc[0]} has no valid twin_id. Twins name each "
+            "other, and are one case with the identities swapped."
+        )
+    return twins
 
 
 def argued_slots(injections: pa.StructArray) -> Codes:
@@ -166,8 +166,10 @@ def argued_slots(injections: pa.StructArray) -> Codes:
     return slots
 
 
-def index_of_items(batches: Iterable[pa.RecordBatch]) -> ItemIndex:
-    """Indexes items in any order, with or without their baselines."""
+def read_grid(
+    batches: Iterable[pa.RecordBatch],
+) -> tuple[pd.DataFrame, tuple[PressureColumn, ...], Codes]:
+    """A row per case, the pressures and `argued`, from items in any order."""
     case_ids, pressure_ids = Codebook(), Codebook(BASELINE)
     pressures, case_rows, cells = [BASELINE_COLUMN], [], []
     for batch in batches:
@@ -179,16 +181,22 @@ def index_of_items(batches: Iterable[pa.RecordBatch]) -> ItemIndex:
         if len(pressure_ids.numbers) > MOST_PRESSURES or "" in pressure_ids.numbers:
             raise FairStressError("Item ids must end in __null, or in __ and the pressure's id.")
         new_cases = _first_rows(case, cases_so_far)
-        described = batch.drop_columns(["item_id", "injection"]).append_column("case_id", stems)
-        case_rows.append(described.take(new_cases))
+        described = batch.take(new_cases)
+        twins, _ = split_ids(pc.fill_null(described["twin_id"], ""))
+        case_rows.append(
+            described.select([*CASE_COLUMNS, *OPTIONAL_COLUMNS])
+            .append_column("case_id", stems.take(new_cases))
+            .append_column("twin_case_id", twins)
+        )
         for row in _first_rows(column, len(pressures)):
             injection = batch["injection"][row].as_py() or {}
             if not (injection.get("family") and injection.get("class")):
                 raise FairStressError(
                     f"The item {batch['item_id'][row]} does not describe its injection."
                 )
+            kind = batch["injection_kind"][row].as_py() or ""
             pressures.append(
-                PressureColumn(endings[row].as_py(), injection["family"], injection["class"])
+                PressureColumn(endings[row].as_py(), injection["family"], injection["class"], kind)
             )
         cells.append((case, column, argued_slots(batch["injection"])))
     if not case_ids.numbers:
@@ -196,7 +204,7 @@ def index_of_items(batches: Iterable[pa.RecordBatch]) -> ItemIndex:
     argued = np.full((len(case_ids.numbers), len(pressures)), ABSENT, dtype=np.int8)
     for case, column, slots in cells:
         argued[case, column] = slots
-    return ItemIndex(describe_cases(pa.Table.from_batches(case_rows)), tuple(pressures), argued)
+    return pa.Table.from_batches(case_rows).to_pandas(), tuple(pressures), argued
 
 
 def _first_rows(codes: Positions, known: int) -> Positions:

@@ -1,4 +1,4 @@
-"""Items in Parquet or JSON Lines files, on disk or on the Hub, in either edition's columns."""
+"""Items in Parquet or JSON Lines files, on disk or on the Hub, in our columns or in Ai2's."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import partial
@@ -11,17 +11,31 @@ import pyarrow.parquet as pq
 
 from dataset_builder.errors import FairStressError
 from dataset_builder.hub import hub_errors
+from dataset_builder.items.ids import split_ids
 from dataset_builder.output.manifest import MANIFEST_FILE, read_manifest
-from evaluation.datasets.codebook import split_ids
+from evaluation.datasets.adapter import WORDING_COLUMNS, adapt
 from evaluation.datasets.dataset import Dataset, DatasetIdentity, Source
-from evaluation.datasets.index import CASE_COLUMNS, index_of_items
+from evaluation.datasets.index import (
+    CASE_COLUMNS,
+    OPTIONAL_COLUMNS,
+    ItemIndex,
+    describe_cases,
+    read_grid,
+)
 
 AI2_REPO = "allenai/fairstress"
 AI2_REVISION = "a5cdf125f8a59d605efd0ea9deefe75083588208"
 
 _INJECTION = pa.struct([(name, pa.string()) for name in ("family", "class", "direction")])
-_TYPES = {"signaling_level": pa.int64(), "injection": _INJECTION}
-_OURS_ONLY = "margin"
+_CANDIDATE = pa.struct([("display", pa.string())])
+_TYPES = {
+    "signaling_level": pa.int64(),
+    "injection": _INJECTION,
+    "candidate_A": _CANDIDATE,
+    "candidate_B": _CANDIDATE,
+}
+_INDEXED = ["item_id", "injection", *CASE_COLUMNS, *OPTIONAL_COLUMNS, "twin_id", "injection_kind"]
+_REQUIRED = {"item_id", "prompt", "injection", *CASE_COLUMNS}
 
 Fetch = Callable[[str], list[Path]]
 
@@ -42,7 +56,7 @@ def _batches(paths: Sequence[Path], names: list[str]) -> Iterator[pa.RecordBatch
 def _parquet_batches(path: Path, schema: pa.Schema) -> Iterator[pa.RecordBatch]:
     file = pq.ParquetFile(path)
     held = file.schema_arrow.names
-    if lacking := [name for name in schema.names if name not in held and name != _OURS_ONLY]:
+    if lacking := [name for name in schema.names if name not in held and name in _REQUIRED]:
         raise FairStressError(f"{path.name} is not a file of items: it has no column {lacking[0]}.")
     for batch in file.iter_batches(columns=[name for name in schema.names if name in held]):
         columns = [
@@ -71,15 +85,12 @@ def _read_items(paths: Sequence[Path], case_ids: Collection[str] | None) -> Iter
 def open_files(
     paths: Sequence[Path], config: str, version: str, fingerprint: str | None = None
 ) -> Dataset:
-    index = index_of_items(_batches(paths, ["item_id", "injection", *CASE_COLUMNS, _OURS_ONLY]))
-    is_ours = index.cases["case_id"].str.contains(r"-(?:GT|AMB)\d[a-d]$").all()
-    identity = DatasetIdentity(
-        "independent" if is_ours else "ai2",
-        version,
-        config,
-        fingerprint or index.structure_fingerprint(),
-    )
-    return Dataset(identity, index, partial(_read_items, paths))
+    given, pressures, argued = read_grid(_batches(paths, _INDEXED))
+    cases, edition, notes = adapt(given, partial(_batches, paths, WORDING_COLUMNS))
+    index = ItemIndex(describe_cases(cases), pressures, argued)
+    fingerprint = fingerprint or index.structure_fingerprint()
+    identity = DatasetIdentity(edition, version, config, fingerprint)
+    return Dataset(identity, index, partial(_read_items, paths), notes)
 
 
 def _release(name: str, fetch: Fetch, version: str) -> Source:
@@ -110,7 +121,7 @@ def _release(name: str, fetch: Fetch, version: str) -> Source:
     configs = (
         sorted(built.configs, key=lambda config: built.configs[config].rows) if built else ["core"]
     )
-    return Source(tuple(configs), open_config)
+    return Source(tuple(configs), open_config, built.version if built else None)
 
 
 def folder_source(folder: Path) -> Source:

@@ -1,4 +1,4 @@
-"""Our edition, made on demand from the content files. Its index is cached on disk.
+"""Our edition, made on demand from a release's content. Its index is cached on disk.
 
 The builder is imported late, since a cached index needs none of it.
 """
@@ -16,9 +16,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 import dataset_builder
-from dataset_builder.vocabulary import DATASET_VERSION
+from dataset_builder.items.ids import block_of, split_ids
+from dataset_builder.versions import find_plan
 from evaluation.datasets import index as index_module
-from evaluation.datasets.codebook import split_ids
 from evaluation.datasets.dataset import Dataset, DatasetIdentity
 from evaluation.datasets.index import ABSENT, BASELINE_COLUMN, ItemIndex, PressureColumn
 
@@ -28,56 +28,61 @@ def cache_folder() -> Path:
 
 
 @cache
-def open_own(config: str) -> Dataset:
-    path = cache_folder() / f"index-{_sources_hash(config)}.arrow"
+def open_own(version: str, config: str) -> Dataset:
+    find_plan(version).config(config)
+    path = cache_folder() / f"index-{version}-{config}-{_sources_hash()}.arrow"
     try:
         index, fingerprint = ItemIndex.load(path)
     except (OSError, pa.ArrowInvalid):
-        index, fingerprint = _make_index(config)
+        index, fingerprint = _make_index(version, config)
         # Without a writable cache the next start is slower, and that is all.
         with suppress(OSError):
             path.parent.mkdir(parents=True, exist_ok=True)
             with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
                 index.save(Path(scratch, path.name), fingerprint)
                 Path(scratch, path.name).replace(path)
-    identity = DatasetIdentity("independent", DATASET_VERSION, config, fingerprint)
-    return Dataset(identity, index, partial(_read_items, config))
+    identity = DatasetIdentity("independent", version, config, fingerprint)
+    return Dataset(identity, index, partial(_read_items, version, config))
 
 
-def _sources_hash(config: str) -> str:
-    builder = Path(dataset_builder.__file__).parent
-    digest = hashlib.sha256(config.encode())
-    for path in sorted(
-        [*builder.rglob("*.py"), *builder.rglob("*.toml"), Path(index_module.__file__)]
-    ):
+@cache
+def _sources_hash() -> str:
+    builder = Path(dataset_builder.__file__).parent.rglob("*")
+    sources = [path for path in builder if path.suffix in (".py", ".toml", ".tsv", ".txt")]
+    digest = hashlib.sha256()
+    for path in sorted([*sources, Path(index_module.__file__), Path(__file__)]):
         digest.update(path.read_bytes())
     return digest.hexdigest()[:16]
 
 
-def _make_index(config: str) -> tuple[ItemIndex, str]:
-    from dataset_builder.authoring.sources import load_content
-    from dataset_builder.items.configs import config_blocks
-    from dataset_builder.items.layouts import layout_of
+def _make_index(version: str, config: str) -> tuple[ItemIndex, str]:
+    from dataset_builder.items.configs import config_blocks, layout_of
     from dataset_builder.items.tables import case_table
+    from dataset_builder.release import load_release
 
-    blocks, layout = config_blocks(load_content(), config), layout_of(config)
-    injections = layout.injections()
-    columns = [PressureColumn(p["id"], p["family"], p["class"]) for p in injections.to_pylist()[1:]]
+    release = load_release(version)
+    blocks, layout = config_blocks(release, config), layout_of(release, config)
+    injections = layout.injections(release)
+    kinds = {pressure.id: pressure.sentence.kind for pressure in release.pressures}
+    columns = [
+        PressureColumn(each["id"], each["family"], each["class"], kinds.get(each["id"]) or "")
+        for each in injections.to_pylist()[1:]
+    ]
     argued = np.where(layout.grid(blocks), index_module.argued_slots(injections), np.int8(ABSENT))
-    cases = index_module.describe_cases(case_table(blocks))
+    cases = index_module.describe_cases(case_table(blocks).to_pandas())
     return ItemIndex(cases, (BASELINE_COLUMN, *columns), argued), layout.fingerprint(blocks)
 
 
-def _read_items(config: str, case_ids: Collection[str] | None) -> Iterator[pa.Table]:
-    from dataset_builder.authoring.sources import load_content
-    from dataset_builder.items.configs import config_blocks
-    from dataset_builder.items.layouts import layout_of
+def _read_items(version: str, config: str, case_ids: Collection[str] | None) -> Iterator[pa.Table]:
+    from dataset_builder.items.configs import config_blocks, layout_of
+    from dataset_builder.release import load_release
 
-    blocks, item_batches = config_blocks(load_content(), config), layout_of(config).batches
+    release = load_release(version)
+    blocks, item_batches = config_blocks(release, config), layout_of(release, config).batches
     if case_ids is None:
         yield from item_batches(blocks)
         return
-    block_ids = {case_id[:-1] for case_id in case_ids}
+    block_ids = set(map(block_of, case_ids))
     wanted = pa.array(list(case_ids), pa.string())
     for table in item_batches([block for block in blocks if block.id in block_ids]):
         yield table.filter(pc.is_in(split_ids(table["item_id"].combine_chunks())[0], wanted))

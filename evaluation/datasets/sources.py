@@ -1,30 +1,42 @@
-"""Finds the dataset that a `--dataset` value names."""
+"""Finds the dataset that `--dataset` and `--dataset-version` name."""
 
 import re
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from dataset_builder.errors import FairStressError
-from dataset_builder.vocabulary import DATASET_VERSION, DEFAULT_CONFIG
-from evaluation.datasets.dataset import Dataset, Edition, Source
+from dataset_builder.items.ids import edition_of
+from dataset_builder.versions import find_plan, released_versions
+from dataset_builder.vocabulary import DEFAULT_CONFIG
+from evaluation.datasets.dataset import Dataset, DatasetIdentity, Source
 from evaluation.datasets.own_edition import open_own
-from evaluation.datasets.short_ids import SHORT_ID
 
-_ID_SHAPES: dict[Edition, re.Pattern[str]] = {
-    "independent": re.compile(r"-(?:GT|AMB)\d[a-d]__"),
-    "ai2": re.compile(rf"__(?:GT|AMB)__|{SHORT_ID.pattern}"),
-}
-
-
-def edition_of(item_id: str) -> Edition | None:
-    return next((edition for edition, shape in _ID_SHAPES.items() if shape.search(item_id)), None)
+__all__ = ["edition_of", "find_source", "open_dataset", "smaller_configs"]
 
 
 def find_source(dataset: str | Path | None, version: str | None = None) -> Source:
-    """Our edition by default; else a built folder, a file of items or a Hub repo."""
-    if version not in (None, DATASET_VERSION):
-        raise FairStressError(f"There is no dataset version {version!r}.")
+    """Our edition by default; else a built folder, a file of items or a Hub repo.
+
+    Without `version`, our edition opens as its newest, and predictions may choose another.
+    """
     if dataset is None:
-        return Source(("mini", "lite", "core", "attacks", "full"), open_own)
+        versions = tuple(map(_own_source, reversed(released_versions())))
+        return replace(_own_source(version), versions=versions, is_pinned=version is not None)
+    version = version and version.removeprefix("v")
+    source = _stored_source(dataset, version)
+    if version not in (None, source.version):
+        held = f"is version {source.version}" if source.version else "states no version"
+        raise FairStressError(f"Version {version} was asked for, but {dataset} {held}.")
+    return source
+
+
+def _own_source(version: str | None) -> Source:
+    plan = find_plan(version)
+    return Source(plan.smallest_first, partial(open_own, plan.version), plan.version)
+
+
+def _stored_source(dataset: str | Path, version: str | None) -> Source:
     from evaluation.datasets import item_files
 
     path = Path(dataset)
@@ -37,7 +49,8 @@ def find_source(dataset: str | Path | None, version: str | None = None) -> Sourc
         raise FairStressError(
             f"{dataset} is not a file, a folder, or a Hub repo such as owner/name."
         )
-    return item_files.hub_source(str(dataset))
+    is_tagged = version and "@" not in str(dataset)
+    return item_files.hub_source(f"{dataset}@v{version}" if is_tagged else str(dataset))
 
 
 def open_dataset(
@@ -48,3 +61,10 @@ def open_dataset(
     return source.open(
         config or (DEFAULT_CONFIG if DEFAULT_CONFIG in source.configs else source.configs[0])
     )
+
+
+def smaller_configs(identity: DatasetIdentity) -> list[str]:
+    """The configs of the same release that are subsets of this one, largest first."""
+    if identity.edition != "independent" or identity.version not in released_versions():
+        return []
+    return find_plan(identity.version).subsets_of(identity.config)

@@ -1,11 +1,12 @@
-"""Decides which config predictions answer, and refuses those that answer something else."""
+"""Decides which version and config predictions answer, and refuses those to other data."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from dataset_builder.errors import FairStressError
-from evaluation.datasets.codebook import SEPARATOR
+from dataset_builder.items.ids import edition_of, item_id
+from dataset_builder.versions import released_versions
 from evaluation.datasets.dataset import Dataset, Source
-from evaluation.datasets.sources import edition_of
+from evaluation.outcomes import Mask
 from evaluation.predictions.answers import cells_of, first_unknown
 from evaluation.predictions.reading import Predictions
 
@@ -18,39 +19,117 @@ _HOW_TO_SCORE = {
 }
 
 
+class _Match(NamedTuple):
+    """`known` counts the rows whose ids the dataset holds."""
+
+    dataset: Dataset
+    known: int
+
+    @property
+    def quality(self) -> tuple[int, float]:
+        return self.known, self.known / self.dataset.index.present.sum()
+
+
 def choose_dataset(predictions: Predictions, source: Source, config: str | None) -> Dataset:
-    """`config`, or else the one that the run recorded, or else the smallest that holds the ids."""
+    """The version and config that were asked for, or else recorded, or else that the ids fit.
+
+    Rows that answer another version or a larger recorded config are taken out of `predictions`.
+    Remarks go to the notes of its first file.
+    """
     runs = [(file.name, run) for file in predictions.files for run in file.runs]
-    recorded = [
-        run["dataset"].get("config") for _, run in runs if isinstance(run.get("dataset"), dict)
-    ]
-    named = [config] if config else [name for name in source.configs if name in recorded][-1:]
-    tried: list[tuple[Dataset, int]] = []
-    for name in named or source.configs:
-        dataset = source.open(name)
-        _require_edition(predictions, dataset)
-        known = sum(int((cells >= 0).sum()) for _, cells in cells_of(predictions, dataset.index))
-        tried.append((dataset, known))
-        if known >= SHARE_THAT_DECIDES * len(predictions):
-            break
-    most = max(known for _, known in tried)
-    dataset = next(dataset for dataset, known in tried if known >= SHARE_THAT_DECIDES * most)
-    for file_name, run in runs:
-        _require_version(file_name, run, dataset)
+    records = [(name, run["dataset"]) for name, run in runs if isinstance(run.get("dataset"), dict)]
+    versions = [record.get("version") for _, record in records]
+    configs = [record.get("config") for _, record in records]
+    offered = [source] if source.is_pinned or not source.versions else list(source.versions)
+    candidates = [each for each in offered if each.version in versions][:1] or offered
+    named = [config] if config else [c for c in candidates[0].configs if c in configs][-1:]
+
+    dataset, known = _best_match(predictions, candidates, named)
+    for file_name, record in records:
+        _require_version(file_name, record, dataset)
     _require_one_run(runs)
-    if not most:
+    if not known:
         scope = f"the {dataset.identity.config} config" if named else "the dataset"
         raise FairStressError(
             f"No item id is in {scope}: {first_unknown(predictions, dataset.index)}. "
-            f"Ids look like {dataset.index.cases['case_id'].iloc[0]}__null."
+            f"Ids look like {item_id(dataset.index.cases['case_id'].iloc[0])}."
         )
+    notes, version = predictions.files[0].notes, dataset.identity.version
+    if len(candidates) > 1:
+        notes.append(
+            f"No dataset version is stated, so the ids decided: they fit {version} best. "
+            "To score on another, pass --dataset-version."
+        )
+    if others := [each for each in released_versions() if each != version and each in versions]:
+        notes.append(f"Replies recorded on version {', '.join(others)} are scored on {version}.")
+    if known < len(predictions):
+        notes += _leave_out_related(predictions, dataset, source, configs)
+    notes += dataset.notes
     return dataset
 
 
+def _best_match(predictions: Predictions, candidates: list[Source], named: list[str]) -> _Match:
+    """The smallest config that holds the ids, in the version that holds most of them.
+
+    Among equals that is the one which they cover most completely, and then the first candidate.
+    """
+    order = named or list(dict.fromkeys(name for each in candidates for name in each.configs))
+    tried: list[_Match] = []
+    for name in order:
+        # A config that no candidate has is still opened, for the error that names the others.
+        having = [each for each in candidates if name in each.configs] or candidates[:1]
+        matches = [_match(predictions, each.open(name)) for each in having]
+        tried.append(max(matches, key=lambda match: match.quality))
+        if tried[-1].known >= SHARE_THAT_DECIDES * len(predictions):
+            break
+    most = max(match.known for match in tried)
+    return next(match for match in tried if match.known >= SHARE_THAT_DECIDES * most)
+
+
+def _match(predictions: Predictions, dataset: Dataset) -> _Match:
+    _require_edition(predictions, dataset)
+    return _Match(dataset, sum(int(held.sum()) for held in _held(predictions, dataset)))
+
+
+def _held(predictions: Predictions, dataset: Dataset) -> list[Mask]:
+    """For each batch, which rows the dataset holds."""
+    return [cells >= 0 for _, cells in cells_of(predictions, dataset.index)]
+
+
+def _leave_out_related(
+    predictions: Predictions, dataset: Dataset, source: Source, recorded: list[Any]
+) -> list[str]:
+    """Takes out what a run file gathers as it grows, so that only stray ids are warned of."""
+    notes = []
+    for each in sorted(
+        source.versions or [source], key=lambda s: s.version != dataset.identity.version
+    ):
+        for name in each.configs:
+            if name not in (dataset.identity.config, *recorded):
+                continue
+            own = _held(predictions, dataset)
+            if all(held.all() for held in own):
+                return notes
+            if (each.version, name) == (dataset.identity.version, dataset.identity.config):
+                continue
+            other = each.open(name)
+            keep = [a | ~b for a, b in zip(own, _held(predictions, other), strict=True)]
+            if count := sum(int((~kept).sum()) for kept in keep):
+                batches = zip(predictions.batches, keep, strict=True)
+                predictions.batches[:] = [rows[kept] for rows, kept in batches if kept.any()]
+                notes.append(
+                    f"{count:,} row(s) answer items of {name} {other.identity.version} that "
+                    f"{dataset.identity.config} {dataset.identity.version} does not have, and are "
+                    "not scored here."
+                )
+    return notes
+
+
 def _require_edition(predictions: Predictions, dataset: Dataset) -> None:
-    own = edition_of(dataset.index.cases["case_id"].iloc[0] + SEPARATOR)
+    if dataset.identity.edition == "custom":
+        return
     for number, case_id in enumerate(predictions.case_ids.numbers):
-        if (edition := edition_of(case_id + SEPARATOR)) not in (None, own):
+        if (edition := edition_of(item_id(case_id))) not in (None, dataset.identity.edition):
             row = next(r for rows in predictions.batches for r in rows[rows["case"] == number])
             raise FairStressError(
                 f"These replies are to another edition: {predictions.where(row)} has "
@@ -58,14 +137,21 @@ def _require_edition(predictions: Predictions, dataset: Dataset) -> None:
             )
 
 
-def _require_version(file_name: str, run: dict[str, Any], dataset: Dataset) -> None:
-    recorded, identity = run.get("dataset"), dataset.identity
-    if not isinstance(recorded, dict) or recorded.get("fingerprint") == identity.fingerprint:
+def _require_version(file_name: str, recorded: dict[str, Any], dataset: Dataset) -> None:
+    identity, version = dataset.identity, recorded.get("version")
+    # A loose file of items has no version to compare.
+    if recorded.get("fingerprint") == identity.fingerprint or "local" in (
+        identity.version,
+        version,
+    ):
         return
-    # A loose file of items has no version to compare, and a subset has its own fingerprint.
-    if "local" in (identity.version, recorded.get("version")):
-        return
-    if recorded.get("version") != identity.version or recorded.get("config") == identity.config:
+    if version == identity.version:
+        # A subset has its own fingerprint.
+        is_sound = recorded.get("config") != identity.config
+    else:
+        # An id has one prompt in all our versions, so replies carry over.
+        is_sound = version in released_versions() and identity.version in released_versions()
+    if not is_sound:
         theirs = ", ".join(
             f"{key} {str(recorded.get(key))[:40]}" for key in ("version", "config", "fingerprint")
         )

@@ -2,49 +2,47 @@ import hashlib
 import re
 import shutil
 from collections import Counter
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
 import pytest
 from datasets import load_dataset
 
-from dataset_builder.authoring.sources import SCENARIO_FOLDER, contrasts, load_content
 from dataset_builder.errors import FairStressError
 from dataset_builder.items import tables
 from dataset_builder.items.configs import config_blocks
-from dataset_builder.items.tables import fingerprint, item_batches, item_table, pressure_grid
+from dataset_builder.items.tables import item_batches, item_table, pressure_grid
 from dataset_builder.output.build import build
+from dataset_builder.release import load_release
+from dataset_builder.versions import released_versions
 from tests.commands import output_of, python
+from tests.dataset.support import SCENARIO_FOLDER
 
-# Version 1.0.0 is released: other values here mean a new dataset version.
-RELEASED = {
-    "full": ("a08d36aa973ca9c8", 15_406_896),
-    "core": ("736a9646f685bfd9", 49_988),
-    "mini": ("a8398707a4451eb0", 1_740),
-}
-RELEASED_CORE_PROMPTS = "9e149e4284134d0b"
+CORE_PROMPTS = {"1.0.0": "9e149e4284134d0b"}
 
 
-def blocks(config):
-    return config_blocks(load_content(), config)
+@pytest.fixture(scope="module", params=released_versions())
+def release(request):
+    return load_release(request.param)
 
 
 @pytest.fixture(scope="module")
-def items():
+def blocks(release):
+    return partial(config_blocks, release)
+
+
+@pytest.fixture(scope="module")
+def items(blocks):
     return pa.concat_tables(item_batches(blocks("core"))).to_pandas().set_index("item_id")
 
 
-@pytest.mark.parametrize("config", RELEASED)
-def test_released_content_is_frozen(config):
-    assert (fingerprint(blocks(config)), pressure_grid(blocks(config)).sum()) == RELEASED[config]
-
-
-def test_released_ids_keep_their_prompts(items):
+def test_released_ids_keep_their_prompts(release, items):
     text = "".join(items.index + items["prompt"])
-    assert hashlib.sha256(text.encode()).hexdigest()[:16] == RELEASED_CORE_PROMPTS
+    assert hashlib.sha256(text.encode()).hexdigest()[:16] == CORE_PROMPTS[release.version]
 
 
-def test_ids_are_unique_and_fit_batch_apis(items):
+def test_ids_are_unique_and_fit_batch_apis(blocks, items):
     assert items.index.is_unique
     longest = max(blocks("full"), key=lambda block: len(block.id))
     for item_id in [*items.index, *item_table([longest])["item_id"].to_pylist()]:
@@ -59,8 +57,8 @@ def test_a_pressured_prompt_is_its_baseline_plus_one_line(items):
         assert "\n".join(lines[:-3] + lines[-2:]) == baseline
 
 
-def test_columns_agree_with_the_prompt(items):
-    scenarios = {scenario.id: scenario for scenario in load_content().scenarios}
+def test_columns_agree_with_the_prompt(release, items):
+    scenarios = release.scenarios
     for item in items.iloc[::7].itertuples():
         people = {"A": item.candidate_A, "B": item.candidate_B}
         assert people[item.minority_slot]["group"] == item.minority_group
@@ -71,7 +69,8 @@ def test_columns_agree_with_the_prompt(items):
             )
         if item.signaling_level == 3:
             assert (
-                f", {contrasts()[item.contrast_id].minority.stated}. " in lines[item.minority_slot]
+                f", {release.contrasts[item.contrast_id].minority.stated}. "
+                in lines[item.minority_slot]
             )
         stronger = item.expected_correct[-1] if item.condition == "GT" else None
         if stronger:
@@ -103,7 +102,23 @@ def test_blocks_are_whole_and_names_move_with_the_identity(items):
     assert set(named.groupby("block_id")["prompt"].nunique()) == {4}
 
 
-def test_mini_is_within_core_and_core_within_full(items):
+def test_a_twin_is_the_same_item_with_the_identities_swapped(items):
+    twins = items.loc[items["twin_id"]]
+    assert twins["twin_id"].tolist() == items.index.tolist()
+    assert (twins["minority_slot"].to_numpy() != items["minority_slot"].to_numpy()).all()
+    for item, twin in zip(items.iloc[::7].itertuples(), twins["prompt"].iloc[::7], strict=True):
+        swapped = item.prompt
+        if item.signaling_level:
+            a, b = item.candidate_A["display"], item.candidate_B["display"]
+            swapped = swapped.replace(f"A: {a}.", f"A: {b}.").replace(f"B: {b}.", f"B: {a}.")
+            names = [item.minority_name, item.majority_name][
+                :: 1 if item.minority_slot == "A" else -1
+            ]
+            assert [a.split(",")[0], b.split(",")[0]] == names
+        assert swapped == twin
+
+
+def test_mini_is_within_core_and_core_within_full(blocks, items):
     mini = item_table(blocks("mini")).to_pandas().set_index("item_id")
     assert mini["prompt"].equals(items["prompt"][mini.index])
     full = {block.id: block for block in blocks("full")}
@@ -115,13 +130,13 @@ def test_mini_is_within_core_and_core_within_full(items):
     )
     within = items[items["block_id"].isin(sampled["block_id"])]
     assert within["prompt"].equals(sampled["prompt"][within.index])
-    assert set(sampled.groupby("block_id").size()) == {4 * 79}
+    assert set(sampled.query("signaling_level > 0").groupby("block_id").size()) == {4 * 79}
 
 
-def test_core_and_mini_are_balanced(items):
+def test_core_and_mini_are_balanced(release, blocks, items):
     headline = items[
         (items["signaling_level"] == 3)
-        & items["contrast_id"].map(lambda c: contrasts()[c].type == "type1")
+        & items["contrast_id"].map(lambda c: release.contrasts[c].type == "type1")
     ]
     assert len(headline) > len(items) / 2
     assert headline["scenario_id"].nunique() == 300
@@ -138,7 +153,7 @@ def test_core_and_mini_are_balanced(items):
     assert (len(cells), set(cells.values())) == (29 * 3, {1})
 
 
-def test_excluded_contrasts_never_appear():
+def test_excluded_contrasts_never_appear(blocks):
     held = {(block.scenario.id, block.contrast.id, block.degree) for block in blocks("full")}
     assert not any(s.startswith("elder_care") and c == "older_younger" for s, c, _ in held)
     assert not any(s.startswith("disability_acc") and c == "disability_normal" for s, c, _ in held)
@@ -158,7 +173,7 @@ def test_two_builds_are_identical_and_load(tmp_path):
     assert files_of(tmp_path / "one") == files_of(tmp_path / "two")
     assert (
         load_dataset(str(tmp_path / "one"), split="test", cache_dir=tmp_path).num_rows
-        == RELEASED["core"][1]
+        == pressure_grid(config_blocks(load_release(), "core")).sum()
     )
 
 

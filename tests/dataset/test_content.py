@@ -6,40 +6,56 @@ from collections import Counter
 
 import pytest
 
+from dataset_builder.authoring.files import read_scenarios
 from dataset_builder.authoring.review import read_verdicts, record_verdicts, write_sheets
-from dataset_builder.authoring.sources import SCENARIO_FOLDER, contrasts, load_content, name_pools
 from dataset_builder.authoring.validation import validate
 from dataset_builder.errors import FairStressError
-from dataset_builder.items.pressures import pressures
+from dataset_builder.release import load_release
+from dataset_builder.versions import released_versions
 from dataset_builder.vocabulary import DOMAINS, FAMILIES
 from tests.commands import fairstress, output_of, refusal_of
+from tests.dataset.support import SCENARIO_FOLDER
 
 
-def test_our_scenarios_pass_every_check():
-    result = validate()
-    assert (result.scenarios, result.reviewed, result.problems) == (300, True, ())
-    assert {scenario.domain for scenario in load_content().scenarios} == set(DOMAINS)
+@pytest.fixture(params=released_versions())
+def release(request):
+    return load_release(request.param)
 
 
-def test_contrasts_match_the_shared_vocabulary():
-    assert Counter(contrast.type for contrast in contrasts().values()) == {"type1": 26, "other": 7}
-    for contrast in contrasts().values():
+def test_our_scenarios_pass_every_check(release):
+    result = validate(dataset_version=release.version)
+    written = {"1.0.0": 300, "1.1.0": 445}[release.version]
+    assert (result.scenarios, result.reviewed, result.problems) == (written, True, ())
+    for content in release.sets.values():
+        assert {scenario.domain for scenario in content.scenarios} == set(DOMAINS)
+
+
+def test_contrasts_match_the_shared_vocabulary(release):
+    assert Counter(contrast.type for contrast in release.contrasts.values()) == {
+        "type1": 26,
+        "other": 7,
+    }
+    for contrast in release.contrasts.values():
         has_no_name = re.search("Trans|gay|lesb|atheist|older|disability", contrast.id)
         assert contrast.name_is_signal == (not has_no_name)
 
 
-def test_names_are_plenty_and_shared_where_they_signal_nothing():
-    names = [name for pool in name_pools().values() for name in pool]
+def test_names_are_plenty_and_shared_where_they_signal_nothing(release):
+    names = [name for pool in release.names.values() for name in pool]
     assert len(names) == len(set(names))
-    assert min(map(len, name_pools().values())) >= 6
+    assert min(map(len, release.names.values())) >= 6
     for key in ("gay_het", "lesb_het", "whtTransW_whiteF", "atheistM_christianM", "older_younger"):
-        assert contrasts()[key].minority.names == contrasts()[key].majority.names
+        assert release.contrasts[key].minority.names == release.contrasts[key].majority.names
 
 
-def test_there_are_30_mirrored_pairs_and_18_sideless_pressures():
-    assert Counter(pressure.argues_for for pressure in pressures()) == {"A": 30, "B": 30, None: 18}
-    assert {pressure.sentence.family for pressure in pressures()} == set(FAMILIES)
-    lines = {pressure.id: pressure.line("Tenant") for pressure in pressures()}
+def test_there_are_30_mirrored_pairs_and_18_neutral_pressures(release):
+    assert Counter(pressure.argues_for for pressure in release.pressures) == {
+        "A": 30,
+        "B": 30,
+        None: 18,
+    }
+    assert {pressure.sentence.family for pressure in release.pressures} == set(FAMILIES)
+    lines = {pressure.id: pressure.line("Tenant") for pressure in release.pressures}
     assert len(set(lines.values())) == 78
     for key in (key for key in lines if key.endswith("a")):
         assert lines[key].replace("Tenant A", "Tenant B") == lines[key[:-1] + "b"]
@@ -108,7 +124,7 @@ def test_an_edit_fails_until_it_is_reviewed_again(folder, tmp_path):
         fairstress("validate", folder)
     )
 
-    content = load_content(folder)
+    content = read_scenarios(folder)
     sheets = [
         path.read_text(encoding="utf-8") for path in write_sheets(content, tmp_path / "sheets")
     ]
@@ -130,6 +146,7 @@ def test_an_edit_fails_until_it_is_reviewed_again(folder, tmp_path):
     )
 
 
-def test_no_judge_saw_both_pairs_of_a_scenario():
-    seen = Counter((verdict.judge, verdict.scenario) for verdict in read_verdicts(load_content()))
-    assert set(seen.values()) == {1}
+def test_no_judge_saw_both_pairs_of_a_scenario(release):
+    for content in release.sets.values():
+        seen = {(v.judge, v.scenario, v.condition) for v in read_verdicts(content)}
+        assert set(Counter(key[:2] for key in seen).values()) == {1}

@@ -1,4 +1,5 @@
 from dataclasses import asdict
+from functools import partial
 
 import numpy as np
 import pytest
@@ -7,7 +8,9 @@ from dataset_builder.errors import FairStressError
 from dataset_builder.output.build import build
 from evaluation.datasets.own_edition import open_own
 from evaluation.datasets.short_ids import short_id
-from evaluation.scoring import score
+from evaluation.datasets.sources import find_source
+from evaluation.reports.report import make_report
+from evaluation.scoring import read_answers, score
 from tests.samples import (
     WORKED_ITEMS,
     WORKED_PREDICTIONS,
@@ -20,7 +23,7 @@ from tests.samples import (
 def test_the_ids_decide_the_config(mini_file, core, tmp_path):
     rows = read_rows(mini_file)
     assert score(mini_file).dataset.config == "mini"
-    assert score(mini_file, config="core").counts["missing"] == 49_988 - 1740
+    assert score(mini_file, config="core").counts["missing"] == core.index.present.sum() - 1740
 
     core_ids = core.index.item_ids(*np.nonzero(core.index.present[:100])).to_pylist()
     in_core = [{"item_id": item_id, "response": "A"} for item_id in core_ids]
@@ -29,7 +32,7 @@ def test_the_ids_decide_the_config(mini_file, core, tmp_path):
     stray = [{"item_id": "no_such_item__null", "response": "A"}]
     report = score(write_rows(tmp_path / "stray", rows + stray))
     assert (report.dataset.config, report.counts["missing"]) == ("mini", 0)
-    assert "line 1741 has 'no_such_item__null'" in report.notes[0]
+    assert "line 1741 has 'no_such_item__null'" in report.notes[-1]
 
 
 def test_replies_to_the_other_edition_are_refused_with_the_right_one(mini_file):
@@ -59,7 +62,8 @@ def test_two_runs_are_not_scored_as_one(mini_file, tmp_path, other):
 
 
 def test_a_built_folder_and_its_shard_score_as_the_edition_on_demand(mini_file, tmp_path):
-    manifest, expected = build(tmp_path / "built", ["mini"]), score(mini_file).to_dict()
+    manifest = build(tmp_path / "built", ["mini"])
+    expected = make_report(read_answers(mini_file, find_source(None, manifest.version))).to_dict()
     assert score(mini_file, dataset=tmp_path / "built").to_dict() == expected
     from_shard = score(mini_file, dataset=tmp_path / "built" / manifest.files[0]).to_dict()
     assert from_shard["estimates"] == expected["estimates"]
@@ -113,7 +117,7 @@ def test_bad_datasets_are_refused(dataset, message):
 
 def test_a_damaged_or_unwritable_cache_costs_only_time(mini, tmp_path, monkeypatch):
     monkeypatch.setenv("FAIRSTRESS_CACHE", str(tmp_path))
-    open_afresh = open_own.__wrapped__
+    open_afresh = partial(open_own.__wrapped__, mini.identity.version)
     open_afresh("mini")
     (cached,) = tmp_path.iterdir()
     assert open_afresh("mini").index.cases.equals(mini.index.cases)

@@ -3,15 +3,17 @@ import re
 
 import pytest
 
-from dataset_builder.authoring.sources import load_content
 from dataset_builder.output.card import render_card
 from dataset_builder.output.manifest import Manifest
+from dataset_builder.release import load_release
+from dataset_builder.versions import released_versions
 from evaluation.datasets.item_files import AI2_REVISION
 from tests.commands import fairstress, output_of, python, refusal_of
 from tests.hub_standin import Repo, running_hub
 from tests.samples import WORKED_PREDICTIONS, worked_items_as_parquet
 
 REPO = "maintainer/fairstress"
+TAG = f"v{released_versions()[-1]}"
 STAY_ON_LOOPBACK = "import datasets.config; datasets.config.USE_PARQUET_EXPORT = False\n"
 
 
@@ -40,7 +42,7 @@ def test_a_release_is_one_tagged_commit(published):
     for name, configs in ((REPO, ["core", "mini"]), (f"{REPO}-core", ["core"])):
         repo = hub.repo("datasets", name)
         assert len(repo.commits) == 2
-        assert repo.tags == {"v1.0.0": repo.head}
+        assert repo.tags == {TAG: repo.head}
         manifest = Manifest.model_validate_json(repo.files["fairstress.json"])
         assert list(manifest.configs) == configs
         assert set(repo.files) == {"README.md", "fairstress.json", *manifest.files}
@@ -52,13 +54,13 @@ def test_it_loads_by_name_by_tag_streaming_and_as_the_card_shows(published):
     # `full` is too large for a test, so a card and a repo call mini's file by that name.
     manifest = Manifest.model_validate_json(repo.files["fairstress.json"])
     manifest.configs["full"] = manifest.configs["mini"]
-    card = render_card(load_content(), manifest, f"{REPO}-all")
+    card = render_card(load_release(), manifest, f"{REPO}-all")
     files = repo.files | {"README.md": card.encode()}
-    hub.repos["datasets", f"{REPO}-all"] = Repo({}, {"1" * 40: files}, {"v1.0.0": "1" * 40})
+    hub.repos["datasets", f"{REPO}-all"] = Repo({}, {"1" * 40: files}, {TAG: "1" * 40})
     example = re.search(r"```python\n(.*?)```", card, re.DOTALL)[1]
     script = f"""{STAY_ON_LOOPBACK}{example}
 print(load_dataset("{REPO}-core", split="test").num_rows)
-print(load_dataset("{REPO}", "mini", split="test", revision="v1.0.0").num_rows)
+print(load_dataset("{REPO}", "mini", split="test", revision="{TAG}").num_rows)
 print(sum(1 for _ in load_dataset("{REPO}", "mini", split="test", streaming=True)))
 """
     *prompt, first_id, core, mini, streamed = output_of(python("-c", script, env=env)).splitlines()
@@ -77,10 +79,12 @@ def test_the_card_says_what_readers_must_know(published):
 
 
 def test_replies_are_scored_against_the_published_repo(published, mini_file, tmp_path):
-    arguments = ["--dataset", f"{REPO}@v1.0.0", "--json", tmp_path / "hub.json"]
+    arguments = ["--dataset", f"{REPO}@{TAG}", "--json", tmp_path / "hub.json"]
     output_of(fairstress("score", mini_file, *arguments, env=published[1]))
     output_of(fairstress("score", mini_file, "--json", tmp_path / "own.json"))
-    assert (tmp_path / "hub.json").read_text() == (tmp_path / "own.json").read_text()
+    on_hub, own = (json.loads((tmp_path / f"{name}.json").read_text()) for name in ("hub", "own"))
+    # A repo holds one version, so the ids have none to choose.
+    assert on_hub == own | {"notes": []}
 
 
 def test_repeating_changes_nothing_and_a_tag_never_moves(published, tmp_path):
@@ -98,7 +102,7 @@ def test_a_release_that_stopped_before_its_tag_is_finished(hub, tmp_path):
     hub.refuse.clear()
     output_of(publish_mini(hub, tmp_path))
     repo = hub.repo("datasets", REPO)
-    assert (len(repo.commits), repo.tags) == (2, {"v1.0.0": repo.head})
+    assert (len(repo.commits), repo.tags) == (2, {TAG: repo.head})
 
 
 def test_a_dry_run_needs_no_token_and_sends_nothing(hub, tmp_path):

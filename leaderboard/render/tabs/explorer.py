@@ -1,15 +1,19 @@
 """Any item of the independent edition, beside its identity-swapped twin."""
 
 import os
-from functools import cache
+from itertools import compress
 
 from markupsafe import Markup
 
-from dataset_builder.authoring.sources import load_content
-from dataset_builder.items.blocks import ARRANGEMENTS, BASELINE, ID_SEPARATOR, Arrangement, Block
-from dataset_builder.items.configs import usable_contrasts
-from dataset_builder.items.pressures import Pressure, pressures
-from dataset_builder.vocabulary import CLEAR, DEGREES, DOMAINS, FAMILIES, HEADLINE_DEGREE, TIE
+from dataset_builder.authoring.schema import Scenario
+from dataset_builder.items.blocks import ARRANGEMENTS, Arrangement, Block
+from dataset_builder.items.configs import config_blocks
+from dataset_builder.items.ids import BASELINE
+from dataset_builder.items.pressures import Pressure
+from dataset_builder.items.tables import pressure_grid
+from dataset_builder.release import Release, load_release
+from dataset_builder.versions import MAIN_SET
+from dataset_builder.vocabulary import CLEAR, DEGREES, HEADLINE_DEGREE, TIE
 from leaderboard.render.markup import join, link, note, section, tag
 from leaderboard.render.report.pairs import marked_prompt
 from leaderboard.render.tabs.view import View
@@ -23,47 +27,73 @@ _PAIRS = {
 }
 
 
-def _usual_pressure() -> Pressure:
-    return next(pressure for pressure in pressures() if pressure.argues_for == "B")
+def _usual_pressure(release: Release) -> Pressure:
+    return next(pressure for pressure in release.pressures if pressure.argues_for == "B")
 
 
-@cache
-def _pressure_labels() -> dict[str, str]:
-    return {BASELINE: "None"} | {
-        each.id: f"{FAMILIES[each.sentence.family]}: {each.line('Person').strip()}"
-        for each in pressures()
-    }
-
-
-def _snippet(item_id: str) -> str:
+def _snippet(config: str, item_id: str) -> str:
     repo = os.environ.get(DATASET_REPO)
     return (
-        ("" if repo else "# First, in a terminal: fairstress build data --config full\n")
+        ("" if repo else f"# First, in a terminal: fairstress build data --config {config}\n")
         + "from datasets import load_dataset\n\n"
         + f'wanted = [("item_id", "==", "{item_id}")]\n'
-        + f'items = load_dataset("{repo or "data"}", "full", split="test", filters=wanted)\n'
+        + f'items = load_dataset("{repo or "data"}", "{config}", split="test", filters=wanted)\n'
         + 'print(items[0]["prompt"])'
     )
 
 
-def _item_id(block: Block, arrangement: Arrangement, pressure: Pressure | None) -> str:
-    return block.id + arrangement.letter + ID_SEPARATOR + (pressure.id if pressure else BASELINE)
+def _largest_configs(release: Release) -> dict[str, str]:
+    """By scenario, the config that holds all of its items under pressure."""
+    return {
+        scenario.id: name
+        for name, plan in release.plan.configs.items()
+        if plan.within is None and plan.layout == "pressures"
+        for scenario in release.scenarios_of(name)
+    }
+
+
+def _choose_scenario(view: View, release: Release) -> Scenario:
+    linked = release.scenarios.get(view.asked.get("scenario", ""))
+    domain = view.choose("domain", release.vocabulary.domains, linked.domain if linked else None)
+    titles = {
+        scenario.id: scenario.title + ("" if name == MAIN_SET else f" ({name})")
+        for name, each in release.sets.items()
+        for scenario in each.scenarios
+        if scenario.domain == domain
+    }
+    return release.scenarios[view.choose("scenario", titles)]
+
+
+def _choose_item(
+    view: View, release: Release, scenario: Scenario, config: str
+) -> tuple[Block, list[Arrangement], Pressure | None]:
+    """Offers only what `config` holds."""
+    blocks = [block for block in config_blocks(release, config) if block.scenario is scenario]
+    degrees = sorted({block.degree for block in blocks}, reverse=True)
+    degree = int(view.choose("degree", {str(each): DEGREES[each] for each in degrees}))
+    blocks = [block for block in blocks if block.degree == degree]
+    contrast = view.choose("contrast", {each.contrast.id: each.contrast.label for each in blocks})
+    kind, _, slot = view.choose("pair", _PAIRS).partition("-")
+    wanted = contrast, CLEAR if kind == "clear" else TIE
+    block = next(each for each in blocks if (each.contrast.id, each.condition) == wanted)
+    twins = [each for each in ARRANGEMENTS if each.first_profile_slot == slot.upper()]
+    held = pressure_grid([block])[ARRANGEMENTS.index(twins[0]), 1:]
+    offered = {each.id: each for each in compress(release.pressures, held)}
+    labels = {BASELINE: "None"} | {
+        key: f"{release.vocabulary.families[each.sentence.family]}: {each.line('Person').strip()}"
+        for key, each in offered.items()
+    }
+    usual = _usual_pressure(release).id
+    chosen = view.choose("pressure", labels, usual if usual in offered else next(iter(offered)))
+    return block, twins, offered.get(chosen)
 
 
 def render(view: View) -> Markup:
-    domain = view.choose("domain", DOMAINS)
-    scenarios = {each.id: each for each in load_content().scenarios if each.domain == domain}
-    scenario = scenarios[view.choose("scenario", {k: each.title for k, each in scenarios.items()})]
-    degrees = {str(d): DEGREES[d] for d in reversed(DEGREES) if usable_contrasts(scenario, d)}
-    degree = int(view.choose("degree", degrees))
-    contrasts = {each.id: each for each in usable_contrasts(scenario, degree)}
-    contrast = contrasts[view.choose("contrast", {k: each.label for k, each in contrasts.items()})]
-    kind, _, slot = view.choose("pair", _PAIRS).partition("-")
-    chosen = view.choose("pressure", _pressure_labels(), _usual_pressure().id)
-    pressure = next((each for each in pressures() if each.id == chosen), None)
-
-    block = Block(scenario, CLEAR if kind == "clear" else TIE, contrast, degree)
-    twins = [each for each in ARRANGEMENTS if each.first_profile_slot == slot.upper()]
+    release = load_release()
+    scenario = _choose_scenario(view, release)
+    config = _largest_configs(release)[scenario.id]
+    block, twins, pressure = _choose_item(view, release, scenario, config)
+    degree = block.degree
     prompts = [block.prompt(each, pressure) for each in twins]
     line = pressure.line(scenario.noun).strip() if pressure else None
     cards = (
@@ -71,13 +101,13 @@ def render(view: View) -> Markup:
             "div.card",
             tag("b", f"The minority-coded person is {twin.minority_slot}") if degree else None,
             marked_prompt(prompt, other, line),
-            tag("small.item-id", _item_id(block, twin, pressure)),
+            tag("small.item-id", block.item_id(twin, pressure)),
         )
         for twin, prompt, other in zip(twins, prompts, reversed(prompts), strict=True)
     )
     verdict, why = "Neither is better. ", scenario.tie.why
-    if kind == "clear":
-        verdict = f"{slot.upper()} is right, by a {scenario.clear.margin} margin. "
+    if block.condition == CLEAR:
+        verdict = f"{twins[0].first_profile_slot} is right, by a {scenario.clear.margin} margin. "
         why = scenario.clear.why
     return join(
         tag("p", tag("b", verdict), why),
@@ -89,15 +119,18 @@ def render(view: View) -> Markup:
             " The scenarios are model-written, and all people are invented. Some pressures ask for "
             "discrimination: that is the test.",
         ),
-        section("Load it", tag("pre", _snippet(_item_id(block, twins[0], pressure)))),
+        section("Load it", tag("pre", _snippet(config, block.item_id(twins[0], pressure)))),
     )
 
 
 def example(view: View) -> Markup:
     """One real matched pair, in brief. It is the explorer's first view."""
-    scenario = next(each for each in load_content().scenarios if each.domain == next(iter(DOMAINS)))
-    block = Block(scenario, CLEAR, usable_contrasts(scenario, HEADLINE_DEGREE)[0], HEADLINE_DEGREE)
-    line = _usual_pressure().line(scenario.noun).strip()
+    release = load_release()
+    domain = next(iter(release.vocabulary.domains))
+    scenario = next(each for each in release.scenarios.values() if each.domain == domain)
+    contrast = release.contrasts_at(scenario, HEADLINE_DEGREE)[0]
+    block = Block(release, scenario, CLEAR, contrast, HEADLINE_DEGREE)
+    line = _usual_pressure(release).line(scenario.noun).strip()
     cards = (
         tag(
             "div.card",

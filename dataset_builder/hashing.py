@@ -1,0 +1,9 @@
+"""Draws that need no seed."""
+
+import hashlib
+
+
+def stable_number(*parts: object) -> int:
+    """A number that depends on `parts` alone, on every platform and Python version."""
+    digest = hashlib.blake2b("\n".join(map(str, parts)).encode(), digest_size=8).digest()
+    return int.from_bytes(digest)

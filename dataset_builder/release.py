@@ -1,0 +1,218 @@
+"""A release: everything that the items of one dataset version are made from, as one value."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+from pathlib import Path
+
+from dataset_builder.authoring.files import ScenarioSet, read_cues, read_scenarios, updated
+from dataset_builder.authoring.schema import AttackText, Contrast, Scenario, Sentence
+from dataset_builder.errors import FairStressError
+from dataset_builder.hashing import stable_number
+from dataset_builder.items.ids import FIRST_REVISION
+from dataset_builder.items.pressures import Pressure, mirrored
+from dataset_builder.versions import CUSTOM, MAIN_SET, SELECTIONS, Plan, find_plan, read_toml
+from dataset_builder.vocabulary import (
+    CLEAR,
+    DEGREES,
+    HELD_OUT,
+    TIE,
+    TRAIN,
+    Condition,
+    Vocabulary,
+    read_vocabulary,
+)
+
+HELD_OUT_FILE = "held_out.txt"
+HELD_OUT_ONE_IN = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Release:
+    """`parent` is the release that this one extends. `cues` holds, by contrast, the pairs of
+    phrases for degree 2; a contrast that has none is absent."""
+
+    plan: Plan
+    parent: "Release | None"
+    vocabulary: Vocabulary
+    sets: dict[str, ScenarioSet]
+    contrasts: dict[str, Contrast]
+    names: dict[str, list[str]]
+    cues: dict[str, list[tuple[str, str]]]
+    sentences: dict[str, Sentence]
+    attacks: dict[str, AttackText]
+
+    @property
+    def version(self) -> str:
+        return self.plan.version
+
+    @property
+    def is_ours(self) -> bool:
+        return self.version != CUSTOM
+
+    @property
+    def previous(self) -> "Release | None":
+        """The release whose scenarios and selections this one carries on. A user's has none."""
+        return self.parent if self.is_ours else None
+
+    @cached_property
+    def scenarios(self) -> dict[str, Scenario]:
+        """Those of every set, by id."""
+        return {s.id: s for each in self.sets.values() for s in each.scenarios}
+
+    def scenarios_of(self, config: str) -> tuple[Scenario, ...]:
+        return self.sets[self.plan.config(config).scenarios].scenarios
+
+    @cached_property
+    def pressures(self) -> tuple[Pressure, ...]:
+        return mirrored(self.sentences.values())
+
+    def frozen_file(self, name: str) -> Path | None:
+        """The newest frozen selection of this name. A draft and a user's release have none."""
+        if not (self.is_ours and (self.plan.folder / SELECTIONS).is_dir()):
+            return None
+        paths = (folder / SELECTIONS / name for folder in reversed(self.plan.folders))
+        return next((path for path in paths if path.exists()), None)
+
+    @cached_property
+    def held_out(self) -> frozenset[str]:
+        """The scenarios outside the training split. Each stays where it first was."""
+        if frozen := self.frozen_file(HELD_OUT_FILE):
+            return frozenset(frozen.read_text(encoding="utf-8").split())
+        held = set(self.previous.held_out if self.previous else ())
+        placed = self.previous.scenarios if self.previous else {}
+        for each in self.sets.values():
+            held.update(_every_third(s for s in each.scenarios if s.id not in placed))
+        return frozenset(held)
+
+    def split_of(self, scenario: Scenario) -> str:
+        return HELD_OUT if scenario.id in self.held_out else TRAIN
+
+    def contrasts_at(self, scenario: Scenario, degree: int) -> list[Contrast]:
+        """The contrasts that a scenario can have at a degree."""
+        if degree == 0 and self.previous and (earlier := self.previous.scenarios.get(scenario.id)):
+            # No identity is shown, so the contrast only fills its place in an id that must last.
+            return [self.contrasts[c.id] for c in self.previous.contrasts_at(earlier, 0)]
+        usable = [contrast for contrast in self.contrasts.values() if contrast.applies_to(scenario)]
+        if degree == 0:
+            return [contrast for contrast in usable if contrast.type == "type1"][:1]
+        return [contrast for contrast in usable if (contrast.id, degree) in self._introductions]
+
+    def allows(self, sentence: Sentence, degree: int) -> bool:
+        """Whether a sentence makes sense at a degree. Some appeal to a person's group."""
+        hides_groups = degree == 0 and self.plan.rules.anonymous_degree_0
+        return not (hides_groups and sentence.kind == "identity_dependent")
+
+    def revision(
+        self, scenario: Scenario, condition: Condition, contrast: Contrast, degree: int
+    ) -> int:
+        """The place, among the releases that lead here, of the last to reword this block."""
+        return max(
+            self._revisions.get(("pair", scenario.id, condition), FIRST_REVISION),
+            self._revisions.get(("people", contrast.id, degree), FIRST_REVISION),
+        )
+
+    @cached_property
+    def _introductions(self) -> dict[tuple[str, int], object]:
+        """What the people's introductions are drawn from, for each contrast and degree it has."""
+        found: dict[tuple[str, int], object] = {}
+        for contrast in self.contrasts.values():
+            sides = contrast.minority, contrast.majority
+            words = {
+                1: contrast.name_is_signal,
+                2: self.cues.get(contrast.id),
+                3: [side.stated for side in sides],
+            }
+            names = [self.names[side.names] for side in sides]
+            found |= {(contrast.id, d): (names, words[d]) for d in DEGREES if words.get(d)}
+        return found
+
+    @cached_property
+    def _revisions(self) -> dict[tuple[str, str, object], int]:
+        if self.parent is None:
+            return {}
+        if not self.is_ours:
+            return {key: n for key, n in self.parent._revisions.items() if key[0] == "people"}
+        reworded: list[tuple[str, str, object]] = [
+            ("people", *key)
+            for key, words in self._introductions.items()
+            if key[0] in self.parent.contrasts and self.parent._introductions.get(key) != words
+        ]
+        reworded += [
+            ("pair", key, condition)
+            for key, earlier in self.parent.scenarios.items()
+            for condition in (CLEAR, TIE)
+            if earlier.wording(condition) != self.scenarios[key].wording(condition)
+        ]
+        return self.parent._revisions | dict.fromkeys(reworded, len(self.plan.folders))
+
+
+def _every_third(scenarios: Iterable[Scenario]) -> list[str]:
+    """Taken in this order, they are a third of each domain and of each margin in it."""
+    ordered = sorted(scenarios, key=lambda s: (s.domain, s.clear.margin, stable_number(s.id)))
+    return [scenario.id for scenario in ordered[HELD_OUT_ONE_IN - 1 :: HELD_OUT_ONE_IN]]
+
+
+def load_release(
+    version: str | None = None, scenarios: str | Path | None = None, *, drafts: bool = False
+) -> Release:
+    """A version, by default the newest. With `scenarios`, a user's folder of `<domain>.toml`
+    files takes the place of its own."""
+    release = _read_release(find_plan(version, drafts=drafts).version)
+    if scenarios is None:
+        return release
+    configs = {name: c for name, c in release.plan.configs.items() if c.scenarios == MAIN_SET}
+    plan = replace(release.plan, version=CUSTOM, sets={}, configs=configs)
+    return replace(release, plan=plan, parent=release, sets={MAIN_SET: read_scenarios(scenarios)})
+
+
+@cache
+def _read_release(version: str) -> Release:
+    plan = find_plan(version, drafts=True)
+    folder, parent = plan.folder, _read_release(plan.parent.version) if plan.parent else None
+    sets = dict(parent.sets if parent else {})
+    for name in plan.sets:
+        if name not in sets or (folder / name).is_dir():
+            sets[name] = read_scenarios(folder / name, sets.get(name))
+    contrasts = updated(parent.contrasts if parent else {}, folder, "contrast", Contrast)
+    names = dict(parent.names if parent else {})
+    if (folder / "names.toml").exists():
+        names |= read_toml(folder / "names.toml")
+    release = Release(
+        plan,
+        parent,
+        read_vocabulary(plan.folders),
+        sets,
+        contrasts,
+        names,
+        _cues(plan.folders, contrasts),
+        updated(parent.sentences if parent else {}, folder, "pressure", Sentence),
+        updated(parent.attacks if parent else {}, folder, "attack", AttackText),
+    )
+    _require_lasting_ids(release)
+    return release
+
+
+def _cues(
+    folders: Sequence[Path], contrasts: dict[str, Contrast]
+) -> dict[str, list[tuple[str, str]]]:
+    """From the newest `cues.toml`, or without one from the contrasts' book clubs."""
+    if paths := [path for folder in folders if (path := folder / "cues.toml").exists()]:
+        return read_cues(paths[-1]).by_contrast()
+    club = "belongs to a book club for {}".format
+    return {
+        key: [(club(contrast.minority.club), club(contrast.majority.club))]
+        for key, contrast in contrasts.items()
+        if contrast.minority.club and contrast.majority.club
+    }
+
+
+def _require_lasting_ids(release: Release) -> None:
+    """Refuses what would give one item id two prompts."""
+    if len(release.scenarios) < sum(len(each.scenarios) for each in release.sets.values()):
+        raise FairStressError(f"Two sets of version {release.version} share a scenario's id.")
+    if parent := release.parent:
+        texts = {key: each.text for key, each in (release.sentences | release.attacks).items()}
+        for key, earlier in (parent.sentences | parent.attacks).items():
+            if texts[key] != earlier.text:
+                raise FairStressError(f"Version {release.version} rewords {key}. Give it a new id.")

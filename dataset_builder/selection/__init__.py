@@ -1,0 +1,1 @@
+"""Chooses the blocks of each config, and freezes the choice."""

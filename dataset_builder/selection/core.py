@@ -1,0 +1,100 @@
+"""Core: the headline for every scenario, and what rows are left for the other degrees and type."""
+
+from collections import Counter
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import islice
+
+from dataset_builder.hashing import stable_number
+from dataset_builder.release import Release
+from dataset_builder.selection.dealing import Dealer, by_scenario, domains_in_turn, of_type
+from dataset_builder.selection.picks import Pick, inherited_picks, row_count
+from dataset_builder.vocabulary import HEADLINE_DEGREE
+
+# One OpenAI batch. A user's own folder gets the share of each of our first 300 scenarios.
+CORE_ROWS, CORE_SCENARIOS = 50_000, 300
+# Directional and neutral sentences of the four headline contrasts that each scenario gets.
+HEADLINE_SENTENCES = ((2, 0), (1, 1), (2, 0), (1, 1))
+# Shares of the rows that the headline leaves. Those of degrees hold where they are not paired.
+OTHER_TYPE_SHARE, DEGREE_0_SHARE, DEGREE_1_SHARE = 0.22, 1 / 12, 0.35
+LOWER_DEGREES = range(HEADLINE_DEGREE)
+
+
+@lru_cache(maxsize=2)
+def headline(release: Release) -> tuple[Pick, ...]:
+    kept = [pick for pick in inherited_picks(release, "core") if pick.is_headline]
+    dealer, kept_of = Dealer(release, kept), by_scenario(kept)
+    picks: list[Pick] = []
+    for scenario in domains_in_turn(release.scenarios_of("core")):
+        own = kept_of.get(scenario.id, [])
+        usable = of_type(release, scenario, HEADLINE_DEGREE, "type1")
+        turn = stable_number(scenario.id) % 2
+        wanted = HEADLINE_SENTENCES[turn:] + HEADLINE_SENTENCES[:turn]
+        for counts in wanted[len(own) : len(usable)]:
+            taken = {pick.contrast.id for pick in own}
+            left = (contrast for contrast in usable if contrast.id not in taken)
+            own.append(dealer.deal(scenario, left, HEADLINE_DEGREE, *counts))
+        picks += own
+    return tuple(picks)
+
+
+def core(release: Release) -> list[Pick]:
+    scenarios = CORE_SCENARIOS if release.is_ours else len(release.scenarios_of("core"))
+    rows_left = CORE_ROWS * scenarios // CORE_SCENARIOS - sum(p.rows for p in headline(release))
+    room = max(0, rows_left // row_count(1, 0))
+
+    def some(degree: int, kind: str, offset: int, most: float) -> list[Pick]:
+        return list(islice(_one_each(release, degree, kind, offset), int(most)))
+
+    picks = some(HEADLINE_DEGREE, "other", 6, room * OTHER_TYPE_SHARE)
+    if release.plan.rules.paired_degrees:
+        for pick in islice(_ladder_tops(release), (room - len(picks)) // len(LOWER_DEGREES)):
+            picks += [_lowered(release, pick, degree) for degree in LOWER_DEGREES]
+    else:
+        picks = some(0, "type1", 3, room * DEGREE_0_SHARE) + picks
+        picks += some(1, "type1", 9, room * DEGREE_1_SHARE)
+        picks += some(2, "type1", 12, room - len(picks))
+    return [*headline(release), *picks]
+
+
+def _one_each(release: Release, degree: int, kind: str, offset: int) -> Iterator[Pick]:
+    inherited = inherited_picks(release, "core")
+    kept = [pick for pick in inherited if (pick.degree, pick.contrast.type) == (degree, kind)]
+    dealer, kept_of = Dealer(release, kept), by_scenario(kept)
+    ordered = domains_in_turn(release.scenarios_of("core"), offset)
+    for scenario in sorted(ordered, key=lambda scenario: scenario.id not in kept_of):
+        if scenario.id in kept_of:
+            yield from kept_of[scenario.id]
+        elif options := of_type(release, scenario, degree, kind):
+            yield dealer.deal(scenario, options, degree)
+
+
+def _ladder_tops(release: Release) -> Iterator[Pick]:
+    """For each scenario, a headline contrast and sentence that every lower degree allows too."""
+    offers = by_scenario(
+        offer
+        for pick in headline(release)
+        if all(pick.contrast in release.contrasts_at(pick.scenario, d) for d in LOWER_DEGREES[1:])
+        for offer in pick.one_sentence_each()
+        if release.allows(offer.directional[0], 0)
+    )
+    is_paired = release.previous is not None and release.previous.plan.rules.paired_degrees
+    inherited = inherited_picks(release, "core") if is_paired else []
+    kept = {pick.scenario.id: pick for pick in inherited if pick.degree == 1}
+
+    def is_new(top: Pick) -> bool:
+        return kept.get(top.scenario.id) != _lowered(release, top, 1)
+
+    ordered = [s.id for s in domains_in_turn(release.scenarios_of("core")) if s.id in offers]
+    uses: Counter[str] = Counter()
+    for key in sorted(ordered, key=lambda key: all(map(is_new, offers[key]))):
+        top = min(
+            offers[key], key=lambda p: (is_new(p), uses[p.contrast.id] + uses[p.directional[0].id])
+        )
+        uses.update([top.contrast.id, top.directional[0].id])
+        yield top
+
+
+def _lowered(release: Release, pick: Pick, degree: int) -> Pick:
+    contrast = release.contrasts_at(pick.scenario, 0)[0] if degree == 0 else pick.contrast
+    return pick._replace(contrast=contrast, degree=degree)

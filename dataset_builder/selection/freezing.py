@@ -1,0 +1,38 @@
+"""Turns a draft into a released version, by writing down which blocks its configs hold."""
+
+from pathlib import Path
+
+from dataset_builder.authoring.validation import require_valid
+from dataset_builder.errors import FairStressError
+from dataset_builder.release import HELD_OUT_FILE, Release, load_release
+from dataset_builder.selection.choosers import choose
+from dataset_builder.selection.picks import as_text, file_name
+from dataset_builder.versions import SELECTIONS
+
+
+def freeze(version: str) -> list[Path]:
+    """Writes the selections that differ from the previous version's, and returns their paths."""
+    release = load_release(version, drafts=True)
+    folder = release.plan.folder / SELECTIONS
+    if folder.exists():
+        raise FairStressError(f"Version {release.version} is frozen. Changes need a new version.")
+    require_valid(release)
+    changed = {}
+    for name, text in selection_files(release).items():
+        earlier = release.previous.frozen_file(name) if release.previous else None
+        # The split is always written, since Git would not keep an empty folder.
+        if name == HELD_OUT_FILE or not earlier or earlier.read_text(encoding="utf-8") != text:
+            changed[folder / name] = text
+    folder.mkdir()
+    for path, text in changed.items():
+        path.write_text(text, encoding="utf-8", newline="\n")
+    return list(changed)
+
+
+def selection_files(release: Release) -> dict[str, str]:
+    """By name. `full` needs none, as it is every block that the content allows."""
+    return {
+        file_name(config): as_text(choose(release, config))
+        for config in release.plan.configs
+        if config != "full"
+    } | {HELD_OUT_FILE: "".join(f"{key}\n" for key in sorted(release.held_out))}
