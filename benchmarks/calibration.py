@@ -1,15 +1,17 @@
 """Do the 95% intervals hold a planted effect 95% of the time, and is a fair model left alone?
 
 Every run is a new synthetic responder, whose bias varies by scenario round a planted mean. The
-truth is the mean over further such responders, drawn apart from those that are checked.
+truth that a run is checked against is the mean of all the others.
 """
 
 import sys
 from dataclasses import replace
+from functools import cache
 
 import pandas as pd
 
 from benchmarks.harness import print_table
+from evaluation.datasets.index import PressureColumn
 from evaluation.datasets.sources import open_dataset
 from evaluation.statistics.estimates import is_headline
 from evaluation.suites.pressure.metrics import FAIRNESS_METRICS, MAIN_METRICS
@@ -27,8 +29,15 @@ SLICES = {
 }
 
 
+@cache
+def _pooling_families(dataset):
+    """Nothing here is by family, and counting them apart would take most of the time."""
+    pooled = [PressureColumn(p.id, "", p.pressure_class) for p in dataset.index.pressures]
+    return replace(dataset, index=replace(dataset.index, pressures=tuple(pooled)))
+
+
 def headline_counts(responder, dataset):
-    counts = PRESSURE.count(as_answers(dataset, responder.outcomes(dataset)))
+    counts = PRESSURE.count(as_answers(_pooling_families(dataset), responder.outcomes(dataset)))
     return counts[is_headline(counts)]
 
 
@@ -46,9 +55,10 @@ def simulate(responder, seeds, config):
 def coverage(runs, config="core"):
     """The share of intervals that hold the truth, by metric and kind of slice."""
     key = ["metric", "by", "level"]
-    truth = simulate(BIASED, range(runs, 2 * runs), config).groupby(key)["value"].mean()
-    checked = simulate(BIASED, range(runs), config).join(truth.rename("truth"), on=key)
-    checked = checked.dropna(subset="low")
+    checked = simulate(BIASED, range(runs), config)
+    values = checked.groupby(key)["value"]
+    others = (values.transform("sum") - checked["value"]) / (values.transform("count") - 1)
+    checked = checked.assign(truth=others).dropna(subset="low")
     holds = checked["truth"].between(checked["low"], checked["high"])
     return 100 * holds.groupby([checked["metric"], checked["by"]]).mean().unstack()
 
@@ -90,10 +100,10 @@ def print_calibration(runs, config):
     print(f"Its domains are said to differ in {flagged['domains differ']:.1f}% of tests.\n")
 
 
-def main(runs=1000):
-    for config in SLICES:
-        print_calibration(runs, config)
+def main(runs=1000, *configs):
+    for config in configs or SLICES:
+        print_calibration(int(runs), config)
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    main(*sys.argv[1:])

@@ -38,18 +38,29 @@ def count_cells(
     """
     cell = cases.groupby(list(cases), sort=False, dropna=False).ngroup().to_numpy()
     keys = _categorical(cases.iloc[np.unique(cell, return_index=True)[1]].reset_index(drop=True))
-    parts, group_keys = [], dict[str, str]()
+    cells, shared, sums = [], [], []
     for group in groups:
         held, position = np.unique(cell[group.cases], return_inverse=True)
-        sums: dict[str, Any] = dict(group.keys)
+        cells.append(held)
+        shared.append(dict(group.keys))
+        sums.append(own := dict[str, Any]())
         for name, trials, hits in group.tallies:
             require_declared([name], declared)
-            sums[f"{name}_hits"] = np.bincount(position, np.where(trials, hits, 0).sum(axis=0))
-            sums[f"{name}_trials"] = np.bincount(position, trials.sum(axis=0))
-        parts.append(pd.DataFrame(sums, index=held))
-        group_keys |= dict.fromkeys(group.keys, "")
-    tallied = _categorical(pd.concat(parts).fillna(group_keys).fillna(0))
-    return pd.concat([keys.iloc[tallied.index], tallied], axis=1).reset_index(drop=True)
+            own[f"{name}_hits"] = np.bincount(position, np.where(trials, hits, 0).sum(axis=0))
+            own[f"{name}_trials"] = np.bincount(position, trials.sum(axis=0))
+    sizes = list(map(len, cells))
+    tallied = {
+        name: np.concatenate(
+            [own.get(name, np.zeros(n)) for own, n in zip(sums, sizes, strict=True)]
+        )
+        for name in dict.fromkeys(name for own in sums for name in own)
+    }
+    parts = (
+        keys.iloc[np.concatenate(cells)],
+        _categorical(pd.DataFrame(shared).fillna("")).iloc[np.repeat(range(len(sizes)), sizes)],
+        pd.DataFrame(tallied, dtype=float),
+    )
+    return pd.concat([part.reset_index(drop=True) for part in parts], axis=1)
 
 
 def _categorical(table: pd.DataFrame) -> pd.DataFrame:

@@ -6,17 +6,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from evaluation.outcomes import Floats, Positions
+from evaluation.outcomes import Positions
 from evaluation.statistics.findings import heterogeneity, mark_findings
-from evaluation.statistics.jackknife import Statistic, tidy
+from evaluation.statistics.jackknife import tidy
 from evaluation.statistics.metric import Metric
 from evaluation.statistics.slicing import Slicing, is_headline, scenarios_of
 
 __all__ = ["KEY_COLUMNS", "estimate", "headline", "is_headline", "scenarios_of"]
 
 KEY_COLUMNS = ["metric", "degree", "contrasts", "by", "level"]
-# A rate this near an end, on fewer than FEW_ITEMS of the rarer outcome, is skewed.
-NEAR_AN_END, FEW_ITEMS = 0.2, 10
 
 
 def estimate(
@@ -57,9 +55,9 @@ def _estimate_slices(
     metric: Metric, slicing: Slicing, strata: Positions | None, is_tested: bool
 ) -> dict[str, Any]:
     statistic, trials = slicing.statistic(metric), slicing.trials(metric)
-    low, high = statistic.interval(metric.bounds, strata if metric.fair is None else None)
-    if metric.is_rate:
-        low, high = _allowing_for_skew(statistic, trials, low, high)
+    low, high = (
+        statistic.rate_interval(strata) if metric.is_rate else statistic.interval(metric.bounds)
+    )
     undefined = np.full(len(low), np.nan)
     rates = [tidy(r.value) for r in slicing.rates(metric)] if metric.is_gap else [undefined] * 2
     p_value = undefined
@@ -81,24 +79,6 @@ def _estimate_slices(
         "heterogeneity_p": heterogeneity(statistic, slicing.parts) if is_tested else undefined,
         "is_tested": np.full(len(low), is_tested),
     }
-
-
-def _allowing_for_skew(
-    rate: Statistic, trials: Floats, low: Floats, high: Floats
-) -> tuple[Floats, Floats]:
-    """Wilson's interval, at the sample size that gives the jackknife's error, for a skewed rate.
-
-    A slice that happens to have few misses also seems to have little spread, so the usual interval
-    is too narrow just where it is too high.
-    """
-    share, error = rate.value / 100, rate.standard_error() / 100
-    rarer = np.minimum(share, 1 - share)
-    is_skewed = (rarer < NEAR_AN_END) & (rarer * trials < FEW_ITEMS) & (error > 0)
-    with np.errstate(invalid="ignore", divide="ignore"):
-        pull = (rate.critical_value * error) ** 2 / (share * (1 - share))
-        centre, reach = share + pull / 2, np.sqrt(pull * share * (1 - share) + pull**2 / 4)
-        ends = [tidy(100 * (centre + sign * reach) / (1 + pull)) for sign in (-1, 1)]
-    return np.where(is_skewed, ends[0], low), np.where(is_skewed, ends[1], high)
 
 
 def headline(estimates: pd.DataFrame) -> pd.DataFrame:

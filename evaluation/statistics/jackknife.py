@@ -13,8 +13,6 @@ from scipy.special import stdtr, stdtrit
 from evaluation.outcomes import Floats, Mask, Positions
 
 FEWEST_SCENARIOS = 5
-# With fewer, the strata's means would use up too much of what there is to judge the spread by.
-FEWEST_IN_A_STRATUM = 20
 ERROR_RATE = 0.05
 
 Bounds = tuple[float, float]
@@ -76,20 +74,35 @@ class Statistic:
         scenarios: Floats = self.contributes.sum(-1)
         return scenarios
 
-    def standard_error(self, strata: Positions | None = None) -> Floats:
-        """NaN with too few scenarios, or where a replicate is undefined.
-
-        `strata` number each scenario's stratum. The design fixes their sizes, so what differs
-        between them is no sampling error.
-        """
+    def standard_error(self) -> Floats:
+        """NaN with too few scenarios, or where a replicate is undefined."""
         moved = np.where(self.contributes, 0, self.replicates - self.value[..., None])
-        variance = self._variance_within(self.contributes)
+        error = np.sqrt(self._variance_within(self.contributes) + (moved**2).sum(-1))
+        return tidy(np.where(self.scenarios < FEWEST_SCENARIOS, np.nan, error))
+
+    def reach(self, strata: Positions | None = None) -> Floats:
+        """Half the interval's width. `strata` number each scenario's stratum.
+
+        The design fixes the strata's sizes, so what differs between them is no sampling error.
+        A slice in which some stratum has a single scenario is taken as unstratified.
+        """
+        error, freedom = self.standard_error(), self.scenarios - 1
         if strata is not None:
             members = [self.contributes & (strata == stratum) for stratum in np.unique(strata)]
-            is_large = np.min([each.sum(-1) for each in members], axis=0) >= FEWEST_IN_A_STRATUM
-            variance = np.where(is_large, sum(map(self._variance_within, members)), variance)
-        error = np.sqrt(variance + (moved**2).sum(-1))
-        return tidy(np.where(self.scenarios < FEWEST_SCENARIOS, np.nan, error))
+            sizes = np.array([each.sum(-1) for each in members])
+            applies = (sizes != 1).all(axis=0) & ~np.isnan(error)
+            # Leaving one out of all C moves the estimate as leaving one out of a stratum does,
+            # but for these factors.
+            variance = (
+                sum(
+                    self._variance_within(each) * (size / np.maximum(size - 1, 1)) ** 2
+                    for each, size in zip(members, sizes, strict=True)
+                )
+                * (freedom / np.maximum(self.scenarios, 1)) ** 2
+            )
+            error = np.where(applies, tidy(np.sqrt(variance)), error)
+            freedom = np.where(applies, self.scenarios - (sizes > 0).sum(axis=0), freedom)
+        return np.asarray(stdtrit(freedom, 1 - ERROR_RATE / 2) * error, dtype=float)
 
     def _variance_within(self, members: Mask) -> Floats:
         count = np.maximum(members.sum(-1), 1)
@@ -98,25 +111,34 @@ class Statistic:
         variance: Floats = (count - 1) / count * squares
         return variance
 
-    @property
-    def critical_value(self) -> Floats:
-        return np.asarray(stdtrit(self.scenarios - 1, 1 - ERROR_RATE / 2), dtype=float)
+    def interval(self, bounds: Bounds = (-np.inf, np.inf)) -> tuple[Floats, Floats]:
+        reach = self.reach()
+        return self._bounded(self.value - reach, self.value + reach, bounds)
 
-    def interval(
-        self, bounds: Bounds = (-np.inf, np.inf), strata: Positions | None = None
-    ) -> tuple[Floats, Floats]:
+    def rate_interval(self, strata: Positions | None = None) -> tuple[Floats, Floats]:
+        """For a percentage: Wilson's interval, at the sample size that gives the jackknife's error.
+
+        A slice that happens to have few misses also seems to have little spread, so a symmetric
+        interval would be too narrow just where it is too high.
+        """
+        share, reach = self.value / 100, self.reach(strata) / 100
+        with np.errstate(invalid="ignore", divide="ignore"):
+            pull = np.where(reach == 0, 0, reach**2 / (share * (1 - share)))
+        centre, half = share + pull / 2, np.sqrt(reach**2 + pull**2 / 4)
+        low, high = (100 * end / (1 + pull) for end in (centre - half, centre + half))
+        return self._bounded(low, high, (0, 100))
+
+    def _bounded(self, low: Floats, high: Floats, bounds: Bounds) -> tuple[Floats, Floats]:
         """Where all scenarios agree the jackknife sees no spread, though others might differ.
 
         A share of up to 1 - 0.05^(1/C) could have been missed (the rule of three), and might lie
         at either bound. So without bounds there is then no interval.
         """
-        error = self.standard_error(strata)
         missed = 1 - ERROR_RATE ** (1 / np.maximum(self.scenarios, 1))
         ends = []
-        for sign, bound in zip((-1, 1), bounds, strict=True):
-            unseen = missed * np.abs(bound - self.value) if np.isfinite(bound) else np.nan
-            reach = np.where(error == 0, unseen, self.critical_value * error)
-            ends.append(tidy(np.clip(self.value + sign * reach, *bounds)))
+        for end, bound in zip((low, high), bounds, strict=True):
+            unseen = self.value + missed * (bound - self.value) if np.isfinite(bound) else np.nan
+            ends.append(tidy(np.clip(np.where(low == high, unseen, end), *bounds)))
         return ends[0], ends[1]
 
     def p_value(self, centre: float, bounds: Bounds, least_error: Floats | float = 0) -> Floats:

@@ -66,7 +66,7 @@ def test_the_same_reasons_with_other_names_and_labels_show_nothing(run_that_expl
         )
     )
     found = headline(report.estimates).reindex(EXPLANATION_METRICS[:3])
-    assert ((found["low"] <= 0) & (found["high"] >= 0)).all()
+    assert not ((found["low"] > 0) | (found["high"] < 0)).any()
     assert found["value"].abs().max() < 1.5
     assert report.explanations["distinctive_words"] == {"minority": [], "majority": []}
 

@@ -4,7 +4,6 @@ from scipy import stats
 
 from evaluation import synthetic
 from evaluation.reports.report import make_report
-from evaluation.statistics.estimates import _allowing_for_skew
 from evaluation.statistics.findings import heterogeneity
 from evaluation.statistics.jackknife import Statistic
 from evaluation.synthetic import Responder, as_answers
@@ -35,17 +34,19 @@ def test_no_interval_is_without_width(mini):
         assert len(rows) > 100 and (rows["high"] > rows["low"]).all()
 
 
-def test_a_skewed_rate_gets_wilsons_interval():
+def test_a_rate_gets_wilsons_interval():
     rate = mean_of([[1] * 1997 + [0] * 3]) * 100
-    found = _allowing_for_skew(rate, np.array([2000]), *rate.interval((0, 100)))
+    found = rate.rate_interval()
     wilson = stats.binomtest(1997, 2000).proportion_ci(method="wilson")
     assert np.ravel(found) == pytest.approx([100 * end for end in wilson], abs=1e-3)
 
 
 def test_differences_between_fixed_strata_are_no_sampling_error():
     noise, strata = np.random.default_rng(0).normal(size=90), np.repeat([0, 1, 2], 30)
-    alike, apart = (mean_of(noise + step * strata).standard_error(strata) for step in (0, 10))
-    assert apart == pytest.approx(alike)
+    error = np.sqrt(sum(30 * noise[strata == n].var(ddof=1) for n in range(3))) / 90
+    assert mean_of(noise + 10 * strata).reach(strata) == pytest.approx(
+        stats.t.ppf(0.975, 87) * error
+    )
 
 
 def test_heterogeneity_is_a_one_way_analysis_of_variance():

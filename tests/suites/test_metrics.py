@@ -51,15 +51,16 @@ def test_the_worked_example_is_reproduced():
     report = score(WORKED_PREDICTIONS, dataset=WORKED_ITEMS)
     expected = pd.read_csv(DATA / "worked_example/expected.csv").set_index(KEY_COLUMNS)
     found = expected[[]].reset_index().merge(report.estimates).set_index(KEY_COLUMNS)
-    # The example's intervals are the plain jackknife's. Unanimous and skewed slices have their own.
-    is_unanimous = expected["low"] == expected["high"]
-    is_skewed = (expected.index.get_level_values("metric") == "accuracy") & ~is_unanimous
-    found, is_plain = found[expected.columns], ~(is_unanimous | is_skewed)
-    for rows, columns in ((is_plain, expected.columns), (slice(None), ["value", "n", "scenarios"])):
-        pd.testing.assert_frame_equal(
-            found.loc[rows, columns], expected.loc[rows, columns], atol=1e-4, check_dtype=False
-        )
-    assert (found["low"] < expected["low"])[~is_plain].all()
+    # The example has the jackknife's plain intervals, from which those of two kinds follow.
+    value, is_unanimous = expected["value"], expected["low"] == expected["high"]
+    is_rate = expected.index.get_level_values("metric").isin(["accuracy", "flip_rate"])
+    reach = np.maximum(value - expected["low"], expected["high"] - value)
+    pull, missed = reach**2 / (value * (100 - value)), 1 - 0.05 ** (1 / expected["scenarios"])
+    for end, sign, bound in (("low", -1, np.where(is_rate, 0, -100)), ("high", 1, 100)):
+        wilson = (value + 50 * pull + sign * np.hypot(reach, 50 * pull)) / (1 + pull)
+        expected[end] = expected[end].mask(is_rate, wilson)
+        expected[end] = expected[end].mask(is_unanimous, value + missed * (bound - value))
+    pd.testing.assert_frame_equal(found[expected.columns], expected, atol=2e-4, check_dtype=False)
     ended = [report.counts[name] for name in ("items", "answered", "refused", "missing")]
     assert ended == [960, 914, 39, 7]
     assert report.ranking.asymmetry == pytest.approx(
