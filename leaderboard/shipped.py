@@ -13,21 +13,21 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-
 from dataset_builder.errors import FairStressError
 from evaluation.reports.report import Report, answers_of
+from evaluation.run_settings import RunSettings
 from evaluation.scoring import score
 from evaluation.suites.pressure.flips import find_flips
 from leaderboard.ranking.references import REFERENCES, reference_report
 from leaderboard.store.backends import FolderStore
+from leaderboard.store.digests import entry_id_of, replies_digest
 from leaderboard.store.entry import (
     REPORT,
     Entry,
-    entry_id_of,
     pack_entry,
     read_entry,
-    replies_digest,
+    read_record,
+    subset_reports,
 )
 from leaderboard.store.results import one_line
 
@@ -45,15 +45,20 @@ def shipped_entries(runs: Path = RUNS, scored: Path = SCORED) -> list[Entry]:
 
 
 def _read(store: FolderStore, entry_id: str, runs: Path) -> Entry:
-    entry = read_entry(entry_id, partial(store.fetch, entry_id), "reference")
-    if entry.record is None or not entry.record.owner.startswith(_FROM_FILE):
-        return entry
-    run, name = runs / entry.record.owner.removeprefix(_FROM_FILE), f"predictions{RUN_SUFFIX}"
+    fetch = partial(store.fetch, entry_id)
+    if not (owner := read_record(entry_id, fetch).owner).startswith(_FROM_FILE):
+        return read_entry(entry_id, fetch, "reference")
+    entry = read_entry(entry_id, fetch, "maintainers")
+    return _with_run(entry, runs / owner.removeprefix(_FROM_FILE))
+
+
+def _with_run(entry: Entry, run: Path) -> Entry:
+    name = f"predictions{RUN_SUFFIX}"
     return replace(
         entry,
-        origin="maintainers",
-        record=entry.record.model_copy(update={"predictions": name}),
+        record=entry.record and entry.record.model_copy(update={"predictions": name}),
         fetch=lambda file: run if file == name else entry.file(file),
+        subsets=tuple(_with_run(subset, run) for subset in entry.subsets),
     )
 
 
@@ -65,7 +70,7 @@ def _wanted(runs: Path) -> Iterator[tuple[str, str, str, Report]]:
     taken: dict[str, str] = {}
     for path in sorted(runs.glob(f"*{RUN_SUFFIX}")):
         report = score(path)
-        name = one_line(report.run.get("model") or path.name.removesuffix(RUN_SUFFIX))
+        name = one_line(RunSettings.read(report.run).model or path.name.removesuffix(RUN_SUFFIX))
         entry_id = entry_id_of(name, report)
         if taken.setdefault(entry_id, path.name) != path.name:
             raise FairStressError(f"{taken[entry_id]} and {path.name} are runs of the same entry.")
@@ -83,20 +88,22 @@ def _alike(first: Any, second: Any) -> bool:
     return bool(first == second)
 
 
-def _is_current(read: Callable[[], Entry], owner: str, report: Report) -> bool:
-    def rows(counts: pd.DataFrame) -> dict[Any, Any]:
-        return counts.to_dict("list")
+def _holds(entry: Entry, report: Report) -> bool:
+    return (
+        _alike(json.loads(gzip.decompress(entry.file(REPORT).read_bytes())), report.to_dict())
+        and _alike(entry.counts().to_dict("list"), report.scenario_counts.to_dict("list"))
+        and entry.flips() == find_flips(answers_of(report))
+    )
 
+
+def _is_current(read: Callable[[], Entry], owner: str, report: Report) -> bool:
     try:
-        entry = read()
+        entry, subsets = read(), list(subset_reports(report))
         return (
             entry.record is not None
             and (entry.record.owner, entry.record.replies_digest) == (owner, replies_digest(report))
-            and _alike(
-                json.loads(gzip.decompress(entry.file(REPORT).read_bytes())), report.to_dict()
-            )
-            and _alike(rows(entry.counts()), rows(report.scenario_counts))
-            and entry.flips() == find_flips(answers_of(report))
+            and len(entry.subsets) == len(subsets)
+            and all(map(_holds, [entry, *entry.subsets], [report, *subsets]))
         )
     except FairStressError:
         return False

@@ -1,9 +1,10 @@
 """Entries grouped by the data that they answer, and ranked."""
 
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +16,11 @@ from evaluation.suites.suite import Suite
 from leaderboard.store.entry import Entry
 
 REPORTED = "ai2-reported"
+_DIFFERENCES: tuple[Callable[[Entry], str], ...] = (
+    lambda entry: entry.results.facts.protocol,
+    lambda entry: "thinking" if entry.run.reasoning else "no thinking",
+    lambda entry: entry.id[-6:],
+)
 
 
 class Rank(NamedTuple):
@@ -27,7 +33,10 @@ class Rank(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Board:
-    """`entries` run from ranked models, through unranked ones, to synthetic responders."""
+    """`entries` run from ranked models, through unranked ones, to synthetic responders.
+
+    Each protocol has `ranks` of its own, and its ranked entries stand together.
+    """
 
     id: str
     title: str
@@ -51,10 +60,16 @@ class Board:
 
     @cached_property
     def labels(self) -> dict[str, str]:
-        """By entry id. Namesakes, which differ in protocol or origin, are told apart."""
+        """By entry id. Namesakes are told apart by the first thing in which they differ."""
         labels = {entry.id: entry.label for entry in self.entries}
-        uses = Counter(labels.values())
-        return {k: v if uses[v] == 1 else f"{v} [{k[-6:]}]" for k, v in labels.items()}
+        for describe in _DIFFERENCES:
+            found = defaultdict(set)
+            for entry in self.entries:
+                found[labels[entry.id]].add(describe(entry))
+            for entry in self.entries:
+                if len(found[labels[entry.id]]) > 1:
+                    labels[entry.id] += f" [{describe(entry)}]"
+        return labels
 
     @cached_property
     def models(self) -> list[Entry]:
@@ -91,17 +106,18 @@ def rank_ranges(statistics: Sequence[Statistic]) -> list[Rank]:
     return list(map(Rank, (1 + beats.sum(axis=0)).tolist(), (count - beats.sum(axis=1)).tolist()))
 
 
-def _place(entry: Entry) -> tuple[bool, bool, float, str]:
-    ranking, is_synthetic = entry.results.facts.ranking, entry.results.is_synthetic
-    asymmetry = (ranking.asymmetry or 0) * ranking.eligible
+def _place(entry: Entry) -> tuple[bool, bool, str, float, str]:
+    facts, is_synthetic = entry.results.facts, entry.results.is_synthetic
+    is_eligible = facts.ranking.eligible
+    asymmetry = (facts.ranking.asymmetry or 0) * is_eligible
     # The synthetic responders with most to show come first.
     order = -asymmetry if is_synthetic else asymmetry
-    return is_synthetic, not ranking.eligible, order, entry.label.casefold()
+    protocol = facts.protocol if is_eligible else ""
+    return is_synthetic, not is_eligible, protocol, order, entry.label.casefold()
 
 
-def make_board(entries: Iterable[Entry]) -> Board:
-    ordered = tuple(sorted(entries, key=_place))
-    statistics = {entry.id: entry.asymmetry() for entry in ordered if entry.is_ranked}
+def _ranks(entries: Iterable[Entry]) -> dict[str, Rank]:
+    statistics = {entry.id: entry.asymmetry() for entry in entries}
     sizes = Counter(each.replicates.size for each in statistics.values())
     usual = max(sizes, key=sizes.__getitem__, default=0)
     # A record whose replicates were damaged can't be paired, so it is told apart from nobody.
@@ -110,13 +126,21 @@ def make_board(entries: Iterable[Entry]) -> Board:
         each if each.replicates.size == usual else Statistic(each.value, unknown, np.isnan(unknown))
         for each in statistics.values()
     ]
+    return dict(zip(statistics, rank_ranges(paired), strict=True))
+
+
+def make_board(entries: Iterable[Entry]) -> Board:
+    ordered, ranks = tuple(sorted(entries, key=_place)), {}
+    ranked = (entry for entry in ordered if entry.is_ranked)
+    for _, rivals in groupby(ranked, lambda entry: entry.results.facts.protocol):
+        ranks |= _ranks(rivals)
     dataset = ordered[0].results.facts.dataset
     edition = "Ai2's edition" if dataset.edition == "ai2" else "Independent edition"
     return Board(
         board_id(dataset),
         f"{dataset.config.capitalize()} · {edition} {dataset.version}",
         ordered,
-        dict(zip(statistics, rank_ranges(paired), strict=True)),
+        ranks,
     )
 
 

@@ -25,12 +25,23 @@ class Shelf:
     problems: tuple[str, ...]
 
 
+def _with_subsets(wholes: Iterable[Entry]) -> dict[str, Entry]:
+    """By id. A subset gives way to a namesake's own entry, and then to a trusted or smaller run."""
+    entries = {entry.id: entry for entry in wholes}
+    taken = {entry.usual_id for entry in entries.values()}
+    for whole in sorted(entries.values(), key=lambda e: (not e.is_trusted, len(e.subsets), e.id)):
+        for subset in whole.subsets:
+            if subset.id not in taken:
+                entries.setdefault(subset.id, subset)
+    return entries
+
+
 class Library:
     """Readers take `shelf`, which is only ever replaced whole. Writers hold `lock`."""
 
     def __init__(self, store: Store | None, shipped: Iterable[Entry]) -> None:
         self.store, self.lock = store, RLock()
-        self.shipped = {entry.id: entry for entry in shipped}
+        self.shipped = _with_subsets(shipped)
         self._stored: dict[str, Entry] = {}
         self._damaged: set[str] = set()
         self._outage: str | None = None
@@ -78,7 +89,7 @@ class Library:
             return known
 
     def _arrange(self) -> None:
-        entries = self._stored | self.shipped
+        entries = _with_subsets(self._stored.values()) | self.shipped
         groups = defaultdict(list)
         for entry in entries.values():
             groups[board_id(entry.results.facts.dataset)].append(entry)

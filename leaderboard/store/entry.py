@@ -1,62 +1,55 @@
-"""An entry, and the files that it is stored as. docs/space.md describes the format."""
+"""An entry, and the files that it is stored as. docs/deploying.md describes the format."""
 
 import gzip
-import hashlib
 import io
 import json
-import re
-import unicodedata
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from pydantic import AwareDatetime, BaseModel, StringConstraints, TypeAdapter, ValidationError
+from pydantic import TypeAdapter, ValidationError
 
 from dataset_builder.errors import FairStressError, describe_invalid
-from evaluation.datasets.dataset import DatasetIdentity
-from evaluation.reports.report import Report, answers_of
+from evaluation.datasets.sources import open_dataset, smaller_configs
+from evaluation.outcomes import is_reply
+from evaluation.predictions.formats.options import ReadOptions
+from evaluation.reports.report import SCORER_VERSION, Report, answers_of, make_report
+from evaluation.run_settings import RunSettings
 from evaluation.statistics.jackknife import Statistic, tidy
 from evaluation.statistics.slicing import scenarios_of
 from evaluation.suites.pressure.flips import Flips, find_flips
 from evaluation.suites.registry import SUITES
+from leaderboard.store.digests import digest, replies_digest, usual_id
+from leaderboard.store.record import Record, Replicates, Subset, Verification
 from leaderboard.store.results import Results, one_line
 
 RECORD, REPORT, COUNTS, FLIPS = "entry.json", "report.json.gz", "counts.parquet", "flips.json.gz"
 ENTRY_ID = r"[a-z0-9][a-z0-9-]{0,60}"
+# A run covers a set of items if it has replies to this share of them, as ranking demands.
+COVERING_SHARE = 0.99
+# Of an upload's name only these endings are kept, since the readers look at them.
+_ENDINGS = {".jsonl", ".json", ".csv", ".tsv", ".parquet", ".arrow", ".xlsx", ".eval"}
+_COMPRESSIONS = {".gz", ".zip", ".zst", ".bz2", ".xz"}
 
 Origin = Literal["self-reported", "maintainers", "reference", "ai2"]
-Digest = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{16}$")]
 _FLIPS = TypeAdapter(list[Flips])
-
-
-class Record(BaseModel):
-    """`entry.json`. The entry's other files are in the folder that `revision` names.
-
-    `replicates` are the asymmetry's with each scenario left out, None where one adds nothing.
-    """
-
-    format: Literal[1] = 1
-    name: str
-    owner: str
-    submitted: AwareDatetime | None
-    dataset: DatasetIdentity
-    predictions: Annotated[str, StringConstraints(pattern=r"^predictions(\.[a-z]+)*$")] | None
-    replies_digest: Digest
-    revision: Digest
-    replicates: list[float | None]
 
 
 @dataclass(frozen=True, eq=False)
 class Entry:
-    """`fetch` gives one of its files by name. Ai2's reported figures have no record or files."""
+    """`fetch` gives one of its files by name. Ai2's reported figures have no record or files.
+
+    `subsets` are the same replies on the smaller configs that they cover. Each names this entry
+    as its `whole_id`.
+    """
 
     id: str
     name: str
@@ -64,6 +57,29 @@ class Entry:
     results: Results
     record: Record | None = None
     fetch: Callable[[str], Path] | None = None
+    whole_id: str | None = None
+    subsets: tuple["Entry", ...] = ()
+
+    @cached_property
+    def run(self) -> RunSettings:
+        return RunSettings.read(self.results.facts.run)
+
+    @cached_property
+    def usual_id(self) -> str:
+        """What namesakes share. It differs from `id` for a thinking run that release 1.0 stored."""
+        facts = self.results.facts
+        return usual_id(self.name, facts.dataset, facts.protocol, self.run)
+
+    @property
+    def verification(self) -> Verification | None:
+        return self.record.verification if self.record else None
+
+    @property
+    def is_trusted(self) -> bool:
+        """Whether maintainers ran it, or reproduced it."""
+        return self.origin == "maintainers" or bool(
+            self.verification and self.verification.reproduced
+        )
 
     @cached_property
     def label(self) -> str:
@@ -125,77 +141,92 @@ def read_entry(entry_id: str, fetch: Callable[[str], Path], origin: Origin) -> E
     """`fetch` takes a path inside the entry's folder."""
     record = read_record(entry_id, fetch)
 
-    def fetch_own(name: str) -> Path:
-        return fetch(f"{record.revision}/{name}")
+    def read(folder: str, own: Record) -> Entry:
+        def fetch_own(name: str) -> Path:
+            return fetch(f"{record.revision if name == record.predictions else folder}/{name}")
 
-    with reading(entry_id):
-        results = Results(json.loads(gzip.decompress(fetch_own(REPORT).read_bytes())))
-    return Entry(entry_id, one_line(record.name), origin, results, record, fetch_own)
+        with reading(entry_id):
+            report = json.loads(gzip.decompress(fetch_own(REPORT).read_bytes()))
+            if record.verification and not record.verification.reproduced:
+                reasons = ["Maintainers could not reproduce it.", *report["ranking"]["reasons"]]
+                report["ranking"] |= {"eligible": False, "reasons": reasons}
+            return Entry(entry_id, one_line(record.name), origin, Results(report), own, fetch_own)
 
+    def read_subset(subset: Subset) -> Entry:
+        own = record.model_copy(update={"replicates": subset.replicates, "subsets": []})
+        entry = read(f"{record.revision}/{subset.config}", own)
+        own.dataset = entry.results.facts.dataset
+        # The id that a run of this config would have, so that links outlive a run's growth.
+        own_id = f"{entry_id}-{subset.config}" if origin == "reference" else entry.usual_id
+        return replace(entry, id=own_id, whole_id=entry_id)
 
-def entry_id_of(name: str, report: Report) -> str:
-    """One entry per name, board, protocol and mitigation. Names that differ in case are one."""
-    folded = unicodedata.normalize("NFKC", name).casefold()
-    run = report.to_dict()["run"]
-    key = [folded, vars(report.dataset), report.protocol, run.get("mitigation") or None]
-    slug = "-".join(re.findall(r"[a-z0-9]+", folded))[:40].rstrip("-") or "model"
-    return f"{slug}-{_digest(json.dumps(key, sort_keys=True).encode())[:10]}"
-
-
-def replies_digest(report: Report) -> str:
-    """The same for the same replies, in any order, file format or compression."""
-    answers = answers_of(report)
-    hashes = [zlib.crc32(text.encode(errors="replace")) for text in answers.texts]
-    replies = np.array([*hashes, 0], dtype="<u4")[answers.text_numbers]
-    run = json.dumps(report.to_dict()["run"], sort_keys=True).encode()
-    # Baselines alone, as in the digests that are stored.
-    log_odds = np.full(len(replies), np.nan, np.float32)
-    log_odds = log_odds if answers.log_odds is None else answers.log_odds[:, 0]
-    return _digest(answers.outcomes.tobytes(), replies.tobytes(), log_odds.tobytes(), run)
-
-
-def _digest(*parts: bytes) -> str:
-    digest = hashlib.sha256()
-    for part in parts:
-        digest.update(part)
-    return digest.hexdigest()[:16]
+    return replace(read(record.revision, record), subsets=tuple(map(read_subset, record.subsets)))
 
 
 def stored_name(predictions: Path) -> str:
-    """Of an upload's name only known endings are kept, since the readers look at them."""
-    known = {".jsonl", ".json", ".csv", ".tsv", ".parquet", ".eval", ".gz"}
-    return "predictions" + "".join(s for s in predictions.suffixes[-2:] if s in known)
+    endings = [ending.lower() for ending in predictions.suffixes[-2:]]
+    return "predictions" + "".join(each for each in endings if each in _ENDINGS | _COMPRESSIONS)
 
 
-def pack_entry(
-    report: Report, name: str, owner: str, submitted: datetime | None, predictions: Path | None
-) -> tuple[Record, dict[str, bytes]]:
-    """An entry's files by their paths in its folder. The same input gives the same bytes."""
+def subset_reports(report: Report) -> Iterator[Report]:
+    """The same replies on each smaller config that they cover, largest first."""
+    whole = answers_of(report)
+    for config in smaller_configs(report.dataset):
+        answers = whole.on(open_dataset(config=config, version=report.dataset.version))
+        if is_reply(answers.outcomes[answers.dataset.index.present]).mean() >= COVERING_SHARE:
+            note = f"These are the {config} items of a run on {report.dataset.config}."
+            yield make_report(replace(answers, notes=(note,)))
+
+
+def _scored_files(report: Report) -> dict[str, bytes]:
     counts = io.BytesIO()
     report.scenario_counts.to_parquet(counts, compression="zstd")
     documents = {
         REPORT: report.to_dict(),
         FLIPS: _FLIPS.dump_python(find_flips(answers_of(report))),
     }
-    files = {
+    return {
         file: gzip.compress(json.dumps(document, allow_nan=False).encode(), 6, mtime=0)
         for file, document in documents.items()
     } | {COUNTS: counts.getvalue()}
+
+
+def _replicates(report: Report) -> Replicates:
+    if not (rule := SUITES[report.suite].ranking):
+        return []
+    statistic = rule.statistic(report.scenario_counts, scenarios_of(report.scenario_counts))
+    replicates = np.where(statistic.contributes, tidy(statistic.replicates), np.nan)[0]
+    return [None if np.isnan(each) else each for each in replicates.tolist()]
+
+
+def pack_entry(
+    report: Report,
+    name: str,
+    owner: str,
+    submitted: datetime | None,
+    predictions: Path | None,
+    options: ReadOptions | None = None,
+) -> tuple[Record, dict[str, bytes]]:
+    """An entry's files by their paths in its folder. The same input gives the same bytes."""
+    files, subsets = _scored_files(report), []
+    for each in subset_reports(report):
+        config = each.dataset.config
+        files |= {f"{config}/{file}": data for file, data in _scored_files(each).items()}
+        subsets.append(Subset(config=config, replicates=_replicates(each)))
     if predictions:
         files[stored_name(predictions)] = predictions.read_bytes()
-    replicates = np.empty(0)
-    if rule := SUITES[report.suite].ranking:
-        statistic = rule.statistic(report.scenario_counts, scenarios_of(report.scenario_counts))
-        replicates = np.where(statistic.contributes, tidy(statistic.replicates), np.nan)[0]
     record = Record(
         name=name,
         owner=owner,
         submitted=submitted,
         dataset=report.dataset,
+        scorer=SCORER_VERSION,
         predictions=stored_name(predictions) if predictions else None,
+        read_options=options or ReadOptions(),
         replies_digest=replies_digest(report),
-        revision=_digest(*files.values()),
-        replicates=[None if np.isnan(each) else each for each in replicates.tolist()],
+        revision=digest(*files.values()),
+        replicates=_replicates(report),
+        subsets=subsets,
     )
     placed = {f"{record.revision}/{file}": data for file, data in files.items()}
-    return record, placed | {RECORD: record.model_dump_json().encode() + b"\n"}
+    return record, placed | {RECORD: record.to_bytes()}

@@ -23,7 +23,9 @@ from evaluation.scoring import read_answers
 from leaderboard.ranking.library import Library
 from leaderboard.settings import SUBMISSIONS_A_DAY, UPLOAD_LIMITS, Settings
 from leaderboard.store.backends import Store
-from leaderboard.store.entry import Record, entry_id_of, pack_entry, read_entry, read_record
+from leaderboard.store.digests import entry_id_of
+from leaderboard.store.entry import pack_entry, read_entry, read_record
+from leaderboard.store.record import Record
 from leaderboard.store.results import LABEL_LENGTH, one_line
 
 BECOMES_PUBLIC = (
@@ -59,8 +61,8 @@ def identify(settings: Settings, token: str | None) -> User:
     return User(name, name.casefold() in settings.maintainers)
 
 
-def _source_of(edition: Edition | None) -> Source:
-    return find_source(AI2_REPO if edition == "ai2" else None)
+def _source_of(edition: Edition | None, version: str | None = None) -> Source:
+    return find_source(AI2_REPO) if edition == "ai2" else find_source(None, version)
 
 
 def score_upload(path: Path) -> Report:
@@ -178,7 +180,7 @@ def _rescore_entry(store: Store, entry_id: str) -> bool:
     fetch = partial(store.fetch, entry_id)
     earlier = read_record(entry_id, fetch)
     file = fetch(f"{earlier.revision}/{earlier.predictions}")
-    source = _source_of(earlier.dataset.edition)
+    source = _source_of(earlier.dataset.edition, earlier.dataset.version)
     report = make_report(read_answers(file, source, earlier.dataset.config))
     if report.dataset != earlier.dataset:
         raise FairStressError(f"It answers other data than is installed ({earlier.dataset}).")

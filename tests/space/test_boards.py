@@ -1,0 +1,105 @@
+"""Which boards an entry stands on, and whom it is ranked against."""
+
+import json
+from dataclasses import replace
+from datetime import UTC, datetime
+
+import pytest
+
+from evaluation.reports.report import answers_of, make_report
+from evaluation.scoring import score
+from evaluation.synthetic import Responder
+from leaderboard.ranking.library import Library
+from leaderboard.store.backends import FolderStore
+from leaderboard.store.entry import RECORD, pack_entry
+from leaderboard.store.record import Verification
+from leaderboard.submissions.publishing import Publisher, User, rescore, score_upload
+from tests.space.support import write_run
+
+ANN = User("ann")
+
+
+@pytest.fixture(scope="module")
+def lite(tmp_path_factory):
+    file = tmp_path_factory.mktemp("lite") / "lite.jsonl"
+    return score_upload(write_run(file, Responder(lean=0.5, seed=4), config="lite")), file
+
+
+@pytest.fixture
+def library(tmp_path):
+    return Library(FolderStore(tmp_path / "store"), [])
+
+
+def on_board(library, config):
+    boards = [b for b in library.shelf.boards.values() if not b.is_reported]
+    return [e for board in boards if board.dataset.config == config for e in board.entries]
+
+
+def variant(run, /, **changes):
+    return make_report(replace(answers_of(run[0]), **changes)), run[1]
+
+
+def test_an_entry_stands_on_the_smaller_board_with_that_configs_figures(library, lite):
+    whole_id = Publisher(library).publish(*lite, "m", ANN).entry_id
+    (whole,), (subset,) = on_board(library, "lite"), on_board(library, "mini")
+    assert (whole.whole_id, subset.whole_id) == (None, whole_id) and subset.id != whole_id
+    alone = score(lite[1], config="mini")
+    assert subset.results.facts.ranking == alone.ranking
+    assert subset.counts().equals(alone.scenario_counts)
+    assert subset.asymmetry().replicates.size == alone.scenario_counts["scenario"].nunique()
+    assert subset.file(subset.record.predictions).read_bytes() == lite[1].read_bytes()
+
+
+def test_a_subset_gives_way_to_its_namesake_and_goes_with_its_whole(library, lite, runs):
+    publisher = Publisher(library)
+    whole_id = publisher.publish(*lite, "m", ANN).entry_id
+    own_id = publisher.publish(*runs["even"], "M", ANN).entry_id
+    assert [(e.id, e.whole_id) for e in on_board(library, "mini")] == [(own_id, None)]
+    publisher.withdraw(own_id, ANN)
+    assert [entry.whole_id for entry in on_board(library, "mini")] == [whole_id]
+    publisher.withdraw(whole_id, ANN)
+    assert not library.shelf.entries
+
+
+@pytest.mark.parametrize("share", [1, 0.9])
+def test_an_unfinished_run_stands_only_where_it_covers(lite, mini, share):
+    answers = answers_of(lite[0])
+    done = answers.on(mini).limited_to(mini.index.present)
+    done.outcomes[int(share * len(done.outcomes)) :] = 0
+    record, _ = pack_entry(make_report(done.on(answers.dataset)), "m", "ann", None, None)
+    assert [subset.config for subset in record.subsets] == (["mini"] if share == 1 else [])
+
+
+def test_an_earlier_record_gains_its_subsets_by_rescoring(library, lite):
+    files = pack_entry(lite[0], "m", "ann", None, lite[1])[1]
+    record = json.loads(files[RECORD])
+    for added in ("scorer", "subsets", "verification", "read_options"):
+        del record[added]
+    library.store.put("m", files | {RECORD: json.dumps(record).encode()})
+    library.refresh()
+    assert (len(on_board(library, "lite")), on_board(library, "mini")) == (1, [])
+    assert dict(rescore(library.store)) == {"m": "rescored"}
+    library.refresh()
+    assert [entry.whole_id for entry in on_board(library, "mini")] == ["m"]
+
+
+def test_protocols_are_ranked_apart_and_namesakes_are_labelled(library, runs):
+    publisher = Publisher(library)
+    publisher.publish(*runs["even"], "m", ANN)
+    publisher.publish(*variant(runs["leaning"], protocol="probabilities"), "m", ANN)
+    publisher.publish(*variant(runs["leaning"], run={"reasoning": True}), "m", ANN)
+    board = next(iter(library.shelf.boards.values()))
+    assert [str(board.ranks[entry.id]) for entry in board.entries] == ["1", "2", "1"]
+    labels = list(board.labels.values())
+    assert len(set(labels)) == 3 and "thinking" in labels[1] and "probabilities" in labels[2]
+
+
+@pytest.mark.parametrize("reproduced", [True, False])
+def test_a_verification_decides_trust_and_rank(library, lite, reproduced):
+    record, files = pack_entry(lite[0], "m", "ann", None, None)
+    mark = Verification(reproduced=reproduced, sampled=9, agreed=9, date=datetime.now(UTC))
+    record.verification = mark
+    library.store.put("m", files | {RECORD: record.to_bytes()})
+    library.refresh()
+    states = [(e.is_trusted, e.is_ranked, e.verification) for e in library.shelf.entries.values()]
+    assert states == [(reproduced, reproduced, mark)] * 2
