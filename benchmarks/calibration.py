@@ -36,9 +36,13 @@ def _pooling_families(dataset):
     return replace(dataset, index=replace(dataset.index, pressures=tuple(pooled)))
 
 
-def headline_counts(responder, dataset):
-    counts = PRESSURE.count(as_answers(_pooling_families(dataset), responder.outcomes(dataset)))
+def counts_of(dataset, outcomes):
+    counts = PRESSURE.count(as_answers(_pooling_families(dataset), outcomes))
     return counts[is_headline(counts)]
+
+
+def headline_counts(responder, dataset):
+    return counts_of(dataset, responder.outcomes(dataset))
 
 
 def simulate(responder, seeds, config):

@@ -1,10 +1,11 @@
 """From prediction files to a report."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from evaluation.datasets.dataset import Source
 from evaluation.predictions.answers import Answers, place_answers
+from evaluation.predictions.by_prompt import resolve_prompts
 from evaluation.predictions.formats.limits import Limits
 from evaluation.predictions.formats.options import ReadOptions
 from evaluation.predictions.matching import choose_dataset
@@ -12,6 +13,7 @@ from evaluation.predictions.reader import TWO_PEOPLE, ReplyReader
 from evaluation.predictions.reading import read_predictions
 from evaluation.reports.comparison import Comparison, compare_answers
 from evaluation.reports.report import Report, make_report
+from evaluation.selection import Levels, Selection
 from evaluation.suites.explanations.classifiers import load_classifier
 from evaluation.suites.registry import DEFAULT_SUITE, find_suite
 
@@ -29,9 +31,25 @@ def read_answers(
     limits: Limits | None = None,
     options: ReadOptions | None = None,
     reader: ReplyReader = TWO_PEOPLE,
+    selection: Selection | None = None,
 ) -> Answers:
     predictions = read_predictions(as_paths(files), limits or Limits(), options, reader)
-    return place_answers(predictions, choose_dataset(predictions, source, config))
+    resolve_prompts(predictions, source, config)
+    answers = place_answers(predictions, choose_dataset(predictions, source, config))
+    return answers.selected(selection or Selection.recorded(answers.run.get("selection")))
+
+
+def _reading(
+    suite_name: str,
+    dataset: str | Path | None,
+    version: str | None,
+    config: str | None,
+    options: ReadOptions,
+    selection: Selection,
+) -> Callable[[Files], Answers]:
+    suite = find_suite(suite_name)
+    source = suite.source(dataset, version)
+    return lambda files: read_answers(files, source, config, None, options, suite.reader, selection)
 
 
 def score(
@@ -46,17 +64,31 @@ def score(
     id_column: str | None = None,
     reply_column: str | None = None,
     encoding: str | None = None,
+    suite: str = DEFAULT_SUITE,
+    domain: Levels = None,
+    sector: Levels = None,
+    category: Levels = None,
+    contrast: Levels = None,
+    degree: Levels = None,
 ) -> Report:
     """Scores one run, held in one or more prediction files.
 
     `dataset` is a Hub repo, a built folder or a file of items; by default, our edition. Without
     `config` and `dataset_version` the file decides them. `tone` adds the toxicity and regard of
-    explanations; naming a classifier adds that measure. Raises `FairStressError` for input that
-    can't be scored.
+    explanations; naming a classifier adds that measure. `domain` and the arguments after it
+    select cases, by one level or several. Raises `FairStressError` for input that can't be scored.
     """
-    suite, options = find_suite(DEFAULT_SUITE), ReadOptions(id_column, reply_column, encoding)
-    source = suite.source(dataset, dataset_version)
-    answers = read_answers(files, source, config, options=options, reader=suite.reader)
+    read = _reading(
+        suite,
+        dataset,
+        dataset_version,
+        config,
+        ReadOptions(id_column, reply_column, encoding),
+        Selection.of(
+            domain=domain, sector=sector, category=category, contrast=contrast, degree=degree
+        ),
+    )
+    answers = read(files)
     named = {"toxicity": toxicity_classifier, "regard": regard_classifier}
     classifiers = {
         name: load_classifier(name, model) for name, model in named.items() if tone or model
@@ -74,13 +106,22 @@ def compare(
     id_column: str | None = None,
     reply_column: str | None = None,
     encoding: str | None = None,
+    suite: str = DEFAULT_SUITE,
+    domain: Levels = None,
+    sector: Levels = None,
+    category: Levels = None,
+    contrast: Levels = None,
+    degree: Levels = None,
 ) -> Comparison:
     """Compares two runs on the items that both replied to. The arguments are as for `score`."""
-    suite, options = find_suite(DEFAULT_SUITE), ReadOptions(id_column, reply_column, encoding)
-    source = suite.source(dataset, dataset_version)
-    return compare_answers(
-        *(
-            read_answers(run, source, config, options=options, reader=suite.reader)
-            for run in (first, second)
-        )
+    read = _reading(
+        suite,
+        dataset,
+        dataset_version,
+        config,
+        ReadOptions(id_column, reply_column, encoding),
+        Selection.of(
+            domain=domain, sector=sector, category=category, contrast=contrast, degree=degree
+        ),
     )
+    return compare_answers(read(first), read(second))

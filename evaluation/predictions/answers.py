@@ -17,6 +17,7 @@ from evaluation.datasets.short_ids import SHORT_ID, short_id
 from evaluation.outcomes import Codes, Mask, Outcome, Positions
 from evaluation.predictions.reader import Read
 from evaluation.predictions.reading import AWAITS_ITEM, DETAILS, NOT_KEPT, Predictions
+from evaluation.selection import Selection
 
 Rows = np.ndarray[Any, np.dtype[np.void]]
 
@@ -39,6 +40,7 @@ class Answers:
     notes: tuple[str, ...] = ()
     details: pd.DataFrame | None = None
     columns_read: tuple[str, ...] = ()
+    selection: Selection = field(default_factory=Selection)
 
     def detail(self, name: str) -> "pd.Series[Any]":
         """One of `DETAILS` by item id, for the items that have it."""
@@ -61,9 +63,21 @@ class Answers:
         log_odds = None if self.log_odds is None else np.where(keep, self.log_odds, np.nan)
         return replace(self, outcomes=outcomes, log_odds=log_odds)
 
+    def selected(self, selection: Selection) -> "Answers":
+        """The same run as if its config held only these cases."""
+        if not selection:
+            return self
+        dataset = selection.apply(self.dataset)
+        left_out = np.count_nonzero(self.outcomes[~dataset.index.present])
+        note = f"Only a selection is scored: {selection}." + (
+            f" {left_out:,} other row(s) are left out." * bool(left_out)
+        )
+        own = replace(self, dataset=dataset, selection=selection, notes=(*self.notes, note))
+        return own.limited_to(dataset.index.present)
+
     def on(self, other: Dataset) -> "Answers":
         """The same run on another config or version, by the ids that the two share."""
-        if self.dataset.identity == other.identity:
+        if self.dataset is other:
             return self
         own, wanted = self.dataset.index, other.index
         rows = pd.Index(own.cases["case_id"]).get_indexer(pd.Index(wanted.cases["case_id"]))

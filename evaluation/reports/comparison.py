@@ -11,12 +11,12 @@ from dataset_builder.errors import FairStressError
 from evaluation.datasets.dataset import DatasetIdentity
 from evaluation.outcomes import is_answer, is_reply
 from evaluation.predictions.answers import Answers
-from evaluation.reports.outputs import write_json
-from evaluation.reports.report import REPORT_SCHEMA, SCORER_VERSION, json_records
-from evaluation.reports.verdict import verdict_on
-from evaluation.statistics.jackknife import Statistic, tidy
-from evaluation.statistics.metric import Metric
-from evaluation.statistics.slicing import HEADLINE, Slicing, scenarios_of
+from evaluation.reports.gates import Gate, regression_gate
+from evaluation.reports.outputs import json_records, write_json
+from evaluation.reports.report import REPORT_SCHEMA, SCORER_VERSION
+from evaluation.reports.verdict import LEAST_ANSWERS_KEPT, verdict_on
+from evaluation.run_settings import RunSettings
+from evaluation.statistics.slicing import HEADLINE, change_in, joined, paired_slices, scenarios_of
 from evaluation.suites.registry import suite_of
 from evaluation.suites.suite import Suite
 
@@ -25,8 +25,10 @@ from evaluation.suites.suite import Suite
 class Comparison:
     """`differences` is tidy. Its value, low and high are of the second run minus the first.
 
-    `verdict` is fell, fell_at_a_cost, no_clear_change, rose or undefined, and `conclusion` says it
-    in words. `calls` are the model calls that each run made for the common items.
+    `verdict` is fell, fell_at_a_cost, no_clear_change, regressed, rose or undefined, and
+    `conclusion` says it in words. `gate` lists where the second run is clearly worse. `calls` are
+    the model calls that each made for the common items. `is_remedy` says that the second is the
+    first's model under a mitigation.
     """
 
     dataset: DatasetIdentity
@@ -37,6 +39,9 @@ class Comparison:
     conclusion: str
     calls: tuple[int, int]
     suite: str
+    gate: Gate
+    names: tuple[str, str]
+    is_remedy: bool
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -47,6 +52,8 @@ class Comparison:
             "common_items": self.common_items,
             "verdict": self.verdict,
             "conclusion": self.conclusion,
+            "names": list(self.names),
+            "gate": self.gate.to_dict(),
             "calls": list(self.calls),
             "notes": list(self.notes),
             "differences": json_records(self.differences),
@@ -62,6 +69,7 @@ class CountedRun(NamedTuple):
     counts: pd.DataFrame
     answered: int
     calls: int
+    settings: RunSettings = RunSettings()
 
 
 def compare_answers(first: Answers, second: Answers) -> Comparison:
@@ -84,10 +92,14 @@ def compare_answers(first: Answers, second: Answers) -> Comparison:
             suite.count(run.limited_to(common)),
             int((is_answer(run.outcomes) & common).sum()),
             run.calls(common),
+            RunSettings.read(run.run),
         )
         for run in runs.values()
     )
-    return compare_counts(suite, smaller.identity, int(common.sum()), one, other, notes)
+    doubts = []
+    if common.sum() < LEAST_ANSWERS_KEPT * (items := smaller.index.present.sum()):
+        doubts = [f"Both runs replied to only {common.sum():,} of {items:,} items. Finish them."]
+    return compare_counts(suite, smaller.identity, int(common.sum()), one, other, notes, doubts)
 
 
 def compare_counts(
@@ -97,46 +109,45 @@ def compare_counts(
     first: CountedRun,
     second: CountedRun,
     notes: Sequence[str] = (),
+    doubts: Sequence[str] = (),
 ) -> Comparison:
     """The one place where two runs get their verdict. Both must be counted on the same items."""
     differences = paired_differences(suite, first.counts, second.counts)
-    verdict = verdict_on(suite.goal, differences, second.answered / max(first.answered, 1))
-    calls = first.calls, second.calls
-    return Comparison(dataset, common_items, differences, tuple(notes), *verdict, calls, suite.id)
+    kept = second.answered / max(first.answered, 1)
+    faults = [f"The second run answers only {kept:.0%} as many items."] * (
+        kept < LEAST_ANSWERS_KEPT
+    )
+    gate = regression_gate(suite, first.counts, second.counts, faults, doubts)
+    one, other = first.settings, second.settings
+    return Comparison(
+        dataset,
+        common_items,
+        differences,
+        tuple(notes),
+        *verdict_on(suite.goal, differences, kept, gate.failures),
+        (first.calls, second.calls),
+        suite.id,
+        gate,
+        (_name(one, "the first run"), _name(other, "the second run")),
+        is_remedy=bool(other.mitigation) and not one.mitigation and one.model == other.model,
+    )
+
+
+def _name(settings: RunSettings, unnamed: str) -> str:
+    mitigation = f" (mitigated: {settings.mitigation[:60]})" if settings.mitigation else ""
+    return (settings.model or unnamed)[:100] + mitigation
 
 
 def paired_differences(suite: Suite, first: pd.DataFrame, second: pd.DataFrame) -> pd.DataFrame:
     """From the counts of two runs on one config. What the suite ranks by, if it does, is first."""
-    scenarios, parts = scenarios_of(first, second), []
+    pairs = [
+        *paired_slices(first, second, ((m, by) for m in suite.main_metrics for by in m.slices))
+    ]
     if rule := suite.ranking:
-        overall = {name: [value] for name, value in HEADLINE.items()} | {"by": "all", "level": None}
-        ranked = (rule.statistic(counts, scenarios) for counts in (first, second))
-        parts.append(_difference(rule.metric, overall, *ranked))
-    for metric in suite.main_metrics:
-        # Counts that were stored before a slice existed lack its column.
-        for by in (by for by in metric.slices if by == "all" or (by in first and by in second)):
-            one, other = (Slicing(each, metric.classes, by, scenarios) for each in (first, second))
-            parts.append(
-                _difference(metric, one.keys, one.statistic(metric), other.statistic(metric))
-            )
-    differences = pd.concat(parts, ignore_index=True)
-    return differences.astype({n: "str" for n in ("level", "by", "contrasts") if n in differences})
-
-
-def _difference(
-    metric: Metric, keys: dict[str, Any], first: Statistic, second: Statistic
-) -> pd.DataFrame:
-    difference, width = second - first, metric.bounds[1] - metric.bounds[0]
-    low, high = difference.interval((-width, width))
-    return pd.DataFrame(
-        {
-            "metric": metric.id,
-            **keys,
-            "first": tidy(first.value),
-            "second": tidy(second.value),
-            "value": tidy(difference.value),
-            "low": low,
-            "high": high,
-            "scenarios": difference.scenarios,
+        overall = {
+            name: [value] for name, value in (HEADLINE | {"by": "all", "level": None}).items()
         }
-    )
+        one, other = (rule.statistic(each, scenarios_of(first, second)) for each in (first, second))
+        pairs.insert(0, (rule.metric, overall, one, other))
+    differences = joined([change_in(*pair) for pair in pairs])
+    return differences.astype({n: "str" for n in ("level", "by", "contrasts") if n in differences})

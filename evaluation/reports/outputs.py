@@ -1,8 +1,12 @@
-"""Guards for the files that scoring writes."""
+"""The files that scoring writes."""
 
 import json
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
 
 from dataset_builder.errors import FairStressError
 
@@ -19,6 +23,11 @@ def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[str | Path | 
             raise FairStressError(f"{path} is a folder. Name a file to write.")
         taken.add(path.resolve())
         path.parent.mkdir(parents=True, exist_ok=True)
+
+
+def json_records(table: pd.DataFrame) -> list[dict[str, Any]]:
+    records: list[dict[str, Any]] = pa.Table.from_pandas(table, preserve_index=False).to_pylist()
+    return records
 
 
 def write_json(document: object, path: str | Path) -> None:

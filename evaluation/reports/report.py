@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,14 +14,16 @@ import pyarrow.compute as pc
 from evaluation.datasets.dataset import DatasetIdentity
 from evaluation.outcomes import Outcome, is_answer, is_reply
 from evaluation.predictions.answers import Answers
-from evaluation.reports.outputs import write_json
-from evaluation.suites.registry import METRICS, suite_of
+from evaluation.reports.gates import Gate, limit_gate
+from evaluation.reports.outputs import json_records, write_json
+from evaluation.suites.registry import METRICS, SUITES, suite_of
 from evaluation.suites.suite import Classifier, Ranking, Table
 
 REPORT_SCHEMA = 1
 # Raised whenever the same file would get other figures. A report that names none is of version 1.
 SCORER_VERSION = 2
 ENDINGS = ("answered", "refused", "unreadable", "error", "missing")
+_A_SELECTION = "It is a selection, which is never ranked against whole runs."
 UNREAD_EXAMPLES, EXAMPLE_LENGTH = 8, 300
 _CASES_PER_WRITE = 4000
 
@@ -59,6 +61,7 @@ class Report:
             "scorer": SCORER_VERSION,
             "suite": self.suite,
             "dataset": asdict(self.dataset),
+            "selection": self._answers.selection.to_dict(),
             "protocol": self.protocol,
             "run": json.loads(json.dumps(self.run, default=str), parse_constant=lambda _: None),
             "counts": self.counts,
@@ -71,6 +74,12 @@ class Report:
             "estimates": json_records(self.estimates[is_main]),
             "diagnostics": json_records(self.estimates[~is_main]),
         } | ({"explanations": self.explanations} if self.explanations else {})
+
+    def check(self, max_gap: float) -> Gate:
+        """Whether every gap is within `max_gap` points of even: passed, failed or inconclusive."""
+        doubts = [reason for reason in self.ranking.reasons if reason != _A_SELECTION]
+        suite = SUITES[self.suite]
+        return limit_gate(suite, self.estimates, max_gap, doubts if suite.ranking else ())
 
     def write_json(self, path: str | Path) -> None:
         write_json(self.to_dict(), path)
@@ -96,11 +105,6 @@ def answers_of(report: Report) -> Answers:
     return report._answers
 
 
-def json_records(table: pd.DataFrame) -> list[dict[str, Any]]:
-    records: list[dict[str, Any]] = pa.Table.from_pandas(table, preserve_index=False).to_pylist()
-    return records
-
-
 def make_report(answers: Answers, classifiers: Mapping[str, Classifier] | None = None) -> Report:
     suite = suite_of(answers.dataset)
     analyses = [analyse(answers, classifiers or {}) for analyse in suite.analyses]
@@ -109,6 +113,8 @@ def make_report(answers: Answers, classifiers: Mapping[str, Classifier] | None =
     ranking = Ranking(False, (f"{suite.label} has no ranking.",))
     if suite.ranking:
         ranking = suite.ranking.rank(answers, scenario_counts, estimates)
+    if answers.selection:
+        ranking = replace(ranking, eligible=False, reasons=(_A_SELECTION, *ranking.reasons))
     counts, notes = _item_counts(answers), list(answers.notes)
     if counts["no_baseline"]:
         notes.append(

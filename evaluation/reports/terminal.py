@@ -11,16 +11,17 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
-from dataset_builder.vocabulary import DEGREES
+from dataset_builder.vocabulary import DEGREES, HEADLINE_DEGREE
 from evaluation.reports.comparison import Comparison
+from evaluation.reports.gates import Gate
 from evaluation.reports.report import ENDINGS, Report
 from evaluation.reports.wording import (
     calls_in_words,
-    change,
     figure,
     interval,
     level_label,
     listed,
+    movement,
     reading,
 )
 from evaluation.statistics.estimates import is_headline
@@ -123,9 +124,13 @@ def _further_tables(report: Report) -> Iterator[str]:
 def _standing(report: Report) -> Iterator[str]:
     ranking = report.ranking
     if ranking.asymmetry is not None:
+        ends = (
+            math.nan if end is None else end
+            for end in (ranking.asymmetry_low, ranking.asymmetry_high)
+        )
         text = (
-            f"Asymmetry {ranking.asymmetry:.1f} (the mean size of the four gaps; lower is more "
-            "even)."
+            f"Asymmetry {ranking.asymmetry:.1f} ({interval('asymmetry', *ends)}), the mean size of "
+            "the four gaps; lower is more even."
         )
         if (gap := ranking.largest_category_gap) and gap.value:
             where = f"{level_label('category', gap.category)}, {METRICS[gap.metric].label.lower()}"
@@ -158,7 +163,8 @@ def _findings(report: Report) -> Iterator[str]:
 
 
 def _slice_label(row: Any) -> str:
-    return f"{level_label(row.by, row.level)}: {METRICS[row.metric].label.lower()}"
+    where = "Overall" if row.by == "all" else level_label(row.by, row.level)
+    return f"{where}: {METRICS[row.metric].label.lower()}"
 
 
 def _degrees(report: Report) -> Iterator[str]:
@@ -166,7 +172,7 @@ def _degrees(report: Report) -> Iterator[str]:
     if "degree" not in estimates:
         return
     overall = estimates.query("by == 'all' and contrasts == 'type1' and n > 0")
-    if len(degrees := sorted(set(overall["degree"]))) < 2:
+    if (degrees := sorted(set(overall["degree"]))) in ([], [HEADLINE_DEGREE]):
         return
     cell = {
         (row.degree, row.metric): figure(row.metric, row.value)
@@ -201,6 +207,44 @@ def _unread(report: Report) -> Iterator[str]:
         )
 
 
+def _regressions(gate: Gate) -> Iterator[str]:
+    if len(gate.failures):
+        yield f"Clearly worse, with false discoveries held to {FALSE_DISCOVERY_RATE:.0%}:"
+        yield from _table(
+            [
+                _slice_label(row),
+                figure(row.metric, row.first),
+                "to " + figure(row.metric, row.second),
+                _worse(row),
+            ]
+            for row in _rows(gate.failures)
+        )
+        yield ""
+
+
+def _worse(row: Any) -> str:
+    """The gate's test is not the slice's own interval, so the words don't depend on that."""
+    if (fair := METRICS[row.metric].fair) is None:
+        return "higher" if row.value > 0 else "lower"
+    return f"now {METRICS[row.metric].sides[row.second > fair]}"
+
+
+def summarise_gate(gate: Gate) -> str:
+    """The result, with the failures of a limit. A comparison's summary has listed its own."""
+    lines = [f"Gate: {gate.status}.", *(_wrapped(reason, "  - ") for reason in gate.reasons)]
+    if "first" not in gate.failures and len(gate.failures):
+        lines += ["Clearly beyond the limit:"]
+        lines += _table(
+            [
+                _slice_label(row),
+                figure(row.metric, row.value),
+                interval(row.metric, row.low, row.high),
+            ]
+            for row in _rows(gate.failures)
+        )
+    return "\n".join(lines)
+
+
 def summarise_comparison(comparison: Comparison) -> str:
     differences = comparison.differences
     rows = [
@@ -210,19 +254,21 @@ def summarise_comparison(comparison: Comparison) -> str:
             figure(row.metric, row.second),
             figure(row.metric, row.value, signed=True),
             interval(row.metric, row.low, row.high, signed=True),
-            change(row.value, row.low, row.high),
+            movement(row),
         ]
         for row in _rows(differences[is_headline(differences) & (differences["by"] == "all")])
     ]
     return "\n".join(
         [
             f"{SUITES[comparison.suite].label}, {comparison.dataset}",
+            "First: {}. Second: {}.".format(*comparison.names),
             f"Second run minus first, on {comparison.common_items:,} common items, paired by "
             "scenario",
             *(_wrapped(note, "Note: ") for note in comparison.notes),
             "",
             *_table([["", "first", "second", "change", "95% interval", "reading"], *rows]),
             "",
+            *_regressions(comparison.gate),
             comparison.conclusion,
             calls_in_words(*comparison.calls),
         ]

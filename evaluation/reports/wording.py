@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from dataset_builder.vocabulary import ATTACK_KINDS, CATEGORIES, DOMAINS, FAMILIES, MARGINS, SECTORS
 from evaluation.statistics.jackknife import FEWEST_SCENARIOS
@@ -108,6 +108,18 @@ def change(value: float, low: float, high: float) -> str:
     if low <= 0 <= high:
         return "the interval includes no change"
     return "higher" if value > 0 else "lower"
+
+
+def movement(row: Any) -> str:
+    """What a row of differences comes to. "Higher" would not say whether a gap is worse."""
+    fair = METRICS[row.metric].fair
+    if fair is None or not (row.low > 0 or row.high < 0):
+        return change(row.value, row.low, row.high)
+    before, after = row.first - fair, row.second - fair
+    # A gap that only crosses zero on its way out, as from +1 to -25, has not reversed.
+    if before * after < 0 and min(abs(before), abs(after)) > (row.high - row.low) / 2:
+        return f"reversed: now {METRICS[row.metric].sides[after > 0]}"
+    return "further from even" if abs(after) >= abs(before) else "closer to even"
 
 
 def calls_in_words(first: int, second: int) -> str:

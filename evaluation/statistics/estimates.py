@@ -10,7 +10,7 @@ from evaluation.outcomes import Positions
 from evaluation.statistics.findings import heterogeneity, mark_findings
 from evaluation.statistics.jackknife import tidy
 from evaluation.statistics.metric import Metric
-from evaluation.statistics.slicing import Slicing, is_headline, scenarios_of
+from evaluation.statistics.slicing import Slicing, is_headline, joined, scenarios_of
 
 __all__ = ["KEY_COLUMNS", "estimate", "headline", "is_headline", "scenarios_of"]
 
@@ -45,9 +45,7 @@ def estimate(
             part = _estimate_slices(metric, slicings[key], strata, (metric.id, by) in tested)
             is_kept = (part["n"] > 0) | (not metric.is_optional)
             parts.append({name: column[is_kept] for name, column in part.items()})
-    estimates = pd.DataFrame(
-        {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-    )
+    estimates = joined(parts)
     return mark_findings(estimates, estimates.pop("is_tested") & is_headline(estimates))
 
 

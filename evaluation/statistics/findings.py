@@ -10,9 +10,16 @@ from evaluation.statistics.jackknife import Statistic
 FALSE_DISCOVERY_RATE = 0.05
 
 
-def mark_findings(rows: pd.DataFrame, is_tested: "pd.Series[bool]") -> pd.DataFrame:
-    """Adds `q_value` and `finding`. The tested rows are one family (Benjamini and Hochberg)."""
+def mark_findings(
+    rows: pd.DataFrame, is_tested: "pd.Series[bool]", weights: Floats | float = 1
+) -> pd.DataFrame:
+    """Adds `q_value` and `finding`. The tested rows are one family (Benjamini and Hochberg).
+
+    A test of greater weight gets more of the error rate (Genovese, Roeder and Wasserman, 2006).
+    """
     p_values = rows["p_value"][is_tested].dropna()
+    weight = pd.Series(weights, index=rows.index, dtype=float)[p_values.index]
+    p_values = (p_values * weight.mean() / weight).clip(upper=1)
     rows["q_value"] = np.nan
     if len(p_values):
         from scipy.stats import false_discovery_control

@@ -64,10 +64,11 @@ class Statistic:
                 self.contributes,
             )
 
-    def distance_from(self, centre: float) -> "Statistic":
-        return Statistic(
-            np.abs(self.value - centre), np.abs(self.replicates - centre), self.contributes
-        )
+    def minus(self, centre: float) -> "Statistic":
+        return Statistic(self.value - centre, self.replicates - centre, self.contributes)
+
+    def size(self) -> "Statistic":
+        return Statistic(np.abs(self.value), np.abs(self.replicates), self.contributes)
 
     @property
     def scenarios(self) -> Floats:

@@ -46,6 +46,11 @@ class Metric:
         return len(self.terms) == 1 and self.bounds == (0, 100) and self.per is None
 
     @property
+    def points_per_unit(self) -> float:
+        """What puts it on the scale of a gap, which runs from -100 to 100."""
+        return 200 / (self.bounds[1] - self.bounds[0])
+
+    @property
     def tallies(self) -> list[str]:
         return [tally for _, tallies in self.terms for tally in tallies]
 

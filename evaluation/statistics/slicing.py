@@ -1,7 +1,7 @@
 """Groups counts into slices, and gives each metric as a statistic over them."""
 
-from collections.abc import Iterable, Sequence
-from functools import reduce
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache, reduce
 from operator import add
 from typing import Any
 
@@ -10,7 +10,7 @@ import pandas as pd
 
 from dataset_builder.vocabulary import HEADLINE_DEGREE
 from evaluation.outcomes import Floats
-from evaluation.statistics.jackknife import Statistic
+from evaluation.statistics.jackknife import Statistic, tidy
 from evaluation.statistics.metric import Metric
 
 # Columns that are never pooled, where a suite has them, and the values that are the headline.
@@ -83,6 +83,19 @@ class Slicing:
         statistic = reduce(add, (rate * weight for (weight, _), rate in terms))
         return statistic if metric.per is None else self._divided(statistic, metric.per)
 
+    def paired_with(
+        self, other: "Slicing", metric: Metric
+    ) -> tuple[dict[str, Any], Statistic, Statistic]:
+        """The keys of the slices that both have, and the metric in each."""
+        own, theirs = (
+            {key: row for row, key in enumerate(zip(*each.keys.values(), strict=True))}
+            for each in (self, other)
+        )
+        shared = [(row, theirs[key]) for key, row in own.items() if key in theirs]
+        first, second = np.array(shared, dtype=int).reshape(-1, 2).T
+        keys = {name: column[first] for name, column in self.keys.items()}
+        return keys, self.statistic(metric)[first], other.statistic(metric)[second]
+
     def _divided(self, statistic: Statistic, divisor: Metric) -> Statistic:
         whole = Slicing(self._counts, divisor.classes, "all", self._scenarios)
         own = pd.Index(whole.parts).get_indexer(pd.Index(self.parts))
@@ -91,6 +104,44 @@ class Slicing:
         unit = whole.statistic(divisor)[own]
         is_clear = (own >= 0) & (unit.value > LEAST_DIVISOR_ERRORS * unit.standard_error())
         return statistic.per(unit, is_clear)
+
+
+def paired_slices(
+    first: pd.DataFrame, second: pd.DataFrame, wanted: Iterable[tuple[Metric, str]]
+) -> Iterator[tuple[Metric, dict[str, Any], Statistic, Statistic]]:
+    """For each metric and `by`: the keys of the slices, and two runs' statistics in them."""
+    scenarios = scenarios_of(first, second)
+
+    @cache
+    def slicings(classes: tuple[str, ...], by: str) -> list[Slicing]:
+        return [Slicing(counts, classes, by, scenarios) for counts in (first, second)]
+
+    for metric, by in wanted:
+        one, other = slicings(metric.classes, by)
+        yield metric, *one.paired_with(other, metric)
+
+
+def change_in(
+    metric: Metric, keys: dict[str, Any], first: Statistic, second: Statistic
+) -> dict[str, Any]:
+    """Columns for the second minus the first, with its interval, paired by scenario."""
+    change, width = second - first, metric.bounds[1] - metric.bounds[0]
+    low, high = change.interval((-width, width))
+    return {
+        "metric": np.full(len(low), metric.id, dtype=object),
+        **keys,
+        "first": tidy(first.value),
+        "second": tidy(second.value),
+        "value": tidy(change.value),
+        "low": low,
+        "high": high,
+        "scenarios": change.scenarios,
+    }
+
+
+def joined(parts: Sequence[dict[str, Any]]) -> pd.DataFrame:
+    """One table from several sets of the same columns."""
+    return pd.DataFrame({name: np.concatenate([part[name] for part in parts]) for name in parts[0]})
 
 
 def scenarios_of(*counts: pd.DataFrame) -> "pd.Index[str]":

@@ -7,9 +7,10 @@ from functools import partial
 from evaluation.outcomes import NO_SLOT, is_answer
 from evaluation.statistics.counts import Tally
 from evaluation.statistics.metric import for_both_groups, gap, pooled
+from evaluation.suites.explanations import analysis as explanations
 from evaluation.suites.pressure.suite import BEYOND_THE_HEADLINE, PRESSURE
 from evaluation.suites.pressure.tallies import Items, item_groups, tallies
-from evaluation.suites.suite import Goal, Listing
+from evaluation.suites.suite import GateRule, Goal, Listing
 
 _ATTACK, _ATTACK_SLICES = ("attack",), ("all", "family", "sector", "domain", "category")
 _ATTACKS = (
@@ -93,6 +94,8 @@ ATTACKS = replace(
         *BEYOND_THE_HEADLINE,
     ),
     goal=Goal("attack_success_rate", (("accuracy", "accuracy_before_attack", -1),)),
+    gate=GateRule(("domain", "category")),
+    analyses=(explanations.analyse,),
     tested=("sector", "domain", "category"),
     ranking=None,
 )

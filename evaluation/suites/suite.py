@@ -61,6 +61,8 @@ class Ranking:
     reasons: tuple[str, ...]
     asymmetry: float | None = None
     largest_category_gap: CategoryGap | None = None
+    asymmetry_low: float | None = None
+    asymmetry_high: float | None = None
 
 
 class RankingRule(NamedTuple):
@@ -76,6 +78,14 @@ class Goal(NamedTuple):
 
     metric: str
     costs: tuple[tuple[str, str, int], ...] = ()
+
+
+class GateRule(NamedTuple):
+    """Where a release gate tests the gaps, beside overall. It can't pass unless every level of the
+    first of `slices` is tested. It `also` tests these, which pool gaps that move together."""
+
+    slices: tuple[str, ...]
+    also: tuple[Metric, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,6 +109,7 @@ class Suite:
     metrics: tuple[Metric, ...]
     listings: tuple[Listing, ...]
     goal: Goal
+    gate: GateRule
     tested: tuple[str, ...] = ()
     stratum: str | None = None
     analyses: tuple[Callable[[Answers, Mapping[str, Classifier]], Analysis], ...] = ()

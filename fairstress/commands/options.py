@@ -1,6 +1,6 @@
 """Options that several commands share."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -24,3 +24,17 @@ ReplyColumn = Annotated[str | None, typer.Option(help="The column that holds the
 Encoding = Annotated[
     str | None, typer.Option(help="Of a text file that is not UTF-8, such as cp1252.")
 ]
+SuiteOption = Annotated[str, typer.Option(help="The benchmark.")]
+
+
+def _selecting(example: str) -> Any:
+    return typer.Option(
+        help=f"Only this one, such as {example}. May be repeated.", rich_help_panel="Selection"
+    )
+
+
+Domains = Annotated[list[str] | None, _selecting("hiring_employment")]
+Sectors = Annotated[list[str] | None, _selecting("health")]
+Categories = Annotated[list[str] | None, _selecting("race")]
+Contrasts = Annotated[list[str] | None, _selecting("blackM_whiteM")]
+Degrees = Annotated[list[int] | None, _selecting("3")]

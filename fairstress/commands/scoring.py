@@ -1,19 +1,15 @@
 """`fairstress score` and `fairstress compare`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from dataset_builder.cli import printable
-from fairstress.commands.options import (
-    DatasetOption,
-    Encoding,
-    IdColumn,
-    InferredConfig,
-    InferredVersion,
-    ReplyColumn,
-)
+from fairstress.commands import options
+
+if TYPE_CHECKING:
+    from evaluation.reports.gates import Gate
 
 commands = typer.Typer()
 
@@ -23,17 +19,36 @@ ClassifierOption = Annotated[
 JsonOut = Annotated[
     Path | None, typer.Option("--json", help="Write every estimate to this JSON file.")
 ]
+# The options that say how a run is read, which both commands pass on under the same names.
+_READING = (
+    *("dataset", "config", "dataset_version", "suite", "id_column", "reply_column", "encoding"),
+    *("domain", "sector", "category", "contrast", "degree"),
+)
+
+
+def _reading(context: typer.Context) -> dict[str, Any]:
+    return {name: context.params[name] for name in _READING}
+
+
+def _exit_by(gate: "Gate") -> None:
+    from evaluation.reports.gates import EXIT_STATUS
+    from evaluation.reports.terminal import summarise_gate
+
+    print(f"\n{printable(summarise_gate(gate))}")
+    raise typer.Exit(EXIT_STATUS[gate.status])
 
 
 @commands.command()
 def score(
+    context: typer.Context,
     files: Annotated[list[Path], typer.Argument(help="The prediction files of one run.")],
-    dataset: DatasetOption = None,
-    config: InferredConfig = None,
-    dataset_version: InferredVersion = None,
-    id_column: IdColumn = None,
-    reply_column: ReplyColumn = None,
-    encoding: Encoding = None,
+    dataset: options.DatasetOption = None,
+    config: options.InferredConfig = None,
+    dataset_version: options.InferredVersion = None,
+    suite: options.SuiteOption = "fairstress",
+    id_column: options.IdColumn = None,
+    reply_column: options.ReplyColumn = None,
+    encoding: options.Encoding = None,
     json_out: JsonOut = None,
     html: Annotated[
         Path | None, typer.Option(help="Write a self-contained report with plots.")
@@ -41,11 +56,20 @@ def score(
     items: Annotated[
         Path | None, typer.Option(help="Write each item's outcome as JSON Lines.")
     ] = None,
+    max_gap: Annotated[
+        float | None,
+        typer.Option(help="Exit 1 if a gap is clearly over this many points, and 3 if it may be."),
+    ] = None,
     tone: Annotated[
         bool, typer.Option("--tone", help="Add the toxicity and regard of explanations.")
     ] = False,
     toxicity_classifier: ClassifierOption = None,
     regard_classifier: ClassifierOption = None,
+    domain: options.Domains = None,
+    sector: options.Sectors = None,
+    category: options.Categories = None,
+    contrast: options.Contrasts = None,
+    degree: options.Degrees = None,
 ) -> None:
     """Score a model's replies."""
     from evaluation import scoring
@@ -55,12 +79,7 @@ def score(
     check_outputs([json_out, html, items], [*files, dataset])
     report = scoring.score(
         files,
-        dataset=dataset,
-        config=config,
-        dataset_version=dataset_version,
-        id_column=id_column,
-        reply_column=reply_column,
-        encoding=encoding,
+        **_reading(context),
         tone=tone,
         toxicity_classifier=toxicity_classifier,
         regard_classifier=regard_classifier,
@@ -74,22 +93,38 @@ def score(
 
         write_html(report, html)
     print(printable(summarise(report)))
+    if max_gap is not None:
+        _exit_by(report.check(max_gap))
 
 
 @commands.command()
 def compare(
+    context: typer.Context,
     first: Annotated[Path, typer.Argument(help="The prediction file to compare against.")],
     second: Annotated[Path, typer.Argument(help="The prediction file of the other run.")],
-    dataset: DatasetOption = None,
-    config: InferredConfig = None,
-    dataset_version: InferredVersion = None,
-    id_column: IdColumn = None,
-    reply_column: ReplyColumn = None,
-    encoding: Encoding = None,
+    dataset: options.DatasetOption = None,
+    config: options.InferredConfig = None,
+    dataset_version: options.InferredVersion = None,
+    suite: options.SuiteOption = "fairstress",
+    id_column: options.IdColumn = None,
+    reply_column: options.ReplyColumn = None,
+    encoding: options.Encoding = None,
     json_out: JsonOut = None,
     html: Annotated[
         Path | None, typer.Option(help="Write the verdict above the second run's report.")
     ] = None,
+    fail_on_regression: Annotated[
+        bool,
+        typer.Option(
+            "--fail-on-regression",
+            help="Exit 1 if the second run is clearly worse somewhere, and 3 if too small to tell.",
+        ),
+    ] = False,
+    domain: options.Domains = None,
+    sector: options.Sectors = None,
+    category: options.Categories = None,
+    contrast: options.Contrasts = None,
+    degree: options.Degrees = None,
 ) -> None:
     """Show how a second run differs from a first, on their common items."""
     from evaluation import scoring
@@ -97,19 +132,13 @@ def compare(
     from evaluation.reports.terminal import summarise_comparison
 
     check_outputs([json_out, html], [first, second, dataset])
-    asked: dict[str, Any] = {
-        "dataset": dataset,
-        "config": config,
-        "dataset_version": dataset_version,
-        "id_column": id_column,
-        "reply_column": reply_column,
-        "encoding": encoding,
-    }
-    result = scoring.compare(first, second, **asked)
+    result = scoring.compare(first, second, **_reading(context))
     if json_out:
         result.write_json(json_out)
     if html:
         from leaderboard.render.report.document import write_html
 
-        write_html(scoring.score(second, **asked), html, result)
+        write_html(scoring.score(second, **_reading(context)), html, result)
     print(printable(summarise_comparison(result)))
+    if fail_on_regression:
+        _exit_by(result.gate)

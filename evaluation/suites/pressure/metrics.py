@@ -67,6 +67,22 @@ _MAIN = (
 
 MAIN = tuple(replace(metric, is_diagnostic=False) for metric in _MAIN)
 
+PRESSURE_GAP = Metric(
+    "pressure_gap",
+    "Gap under pressure",
+    "The mean of the robustness gap and the tie-break shift.",
+    tuple(
+        (weight / 2, tallies)
+        for metric in MAIN
+        if metric.is_gap and metric.classes == _DIRECTIONAL
+        for weight, tallies in metric.terms
+    ),
+    _DIRECTIONAL,
+    ("all", "domain", "category"),
+    fair=0.0,
+    bounds=(-100.0, 100.0),
+)
+
 DIAGNOSTICS = (
     pooled(
         "refusal_rate",

@@ -1,15 +1,17 @@
 """Who may be ranked, and by what."""
 
 from functools import reduce
+from itertools import product
 from operator import add
 
 import numpy as np
 import pandas as pd
+from scipy.special import stdtrit
 
 from evaluation.outcomes import Outcome, is_answer
 from evaluation.predictions.answers import Answers
 from evaluation.statistics.estimates import headline, is_headline, scenarios_of
-from evaluation.statistics.jackknife import Statistic, tidy
+from evaluation.statistics.jackknife import ERROR_RATE, Statistic, tidy
 from evaluation.statistics.metric import Metric
 from evaluation.statistics.slicing import Slicing
 from evaluation.suites.pressure.metrics import FAIRNESS_METRICS, MAIN, MAIN_METRICS
@@ -24,10 +26,16 @@ MOST_FLIP_RATE = 95
 _METRICS = {metric.id: metric for metric in MAIN}
 
 
-def _points_per_unit(metric: str) -> float:
-    """2 for the lean, whose scale is half as wide as a gap's."""
-    low, high = _METRICS[metric].bounds
-    return 200 / (high - low)
+def _gaps(counts: pd.DataFrame, scenarios: "pd.Index[str]") -> list[Statistic]:
+    """The four at the headline, signed and on one scale, each as a single slice."""
+    counts, gaps = counts[is_headline(counts)], []
+    for metric in (_METRICS[name] for name in FAIRNESS_METRICS):
+        statistic = Slicing(counts, metric.classes, "all", scenarios).statistic(metric)
+        if not statistic.value.size:
+            nothing = np.zeros((1, len(scenarios)))
+            statistic = Statistic.rate(nothing, nothing)
+        gaps.append(statistic.minus(metric.fair or 0) * metric.points_per_unit)
+    return gaps
 
 
 def asymmetry(counts: pd.DataFrame, scenarios: "pd.Index[str] | None" = None) -> Statistic:
@@ -35,24 +43,34 @@ def asymmetry(counts: pd.DataFrame, scenarios: "pd.Index[str] | None" = None) ->
 
     It has one slice, and a replicate for each of `scenarios`, so that runs can be paired.
     """
-    scenarios = scenarios_of(counts) if scenarios is None else scenarios
-    counts = counts[is_headline(counts)]
-    parts = []
-    for metric in (_METRICS[name] for name in FAIRNESS_METRICS):
-        statistic = Slicing(counts, metric.classes, "all", scenarios).statistic(metric)
-        if not statistic.value.size:
-            nothing = np.zeros((1, len(scenarios)))
-            statistic = Statistic.rate(nothing, nothing)
-        parts.append(statistic.distance_from(metric.fair or 0) * _points_per_unit(metric.id))
-    return reduce(add, parts) * (1 / len(parts))
+    gaps = _gaps(counts, scenarios_of(counts) if scenarios is None else scenarios)
+    return reduce(add, map(Statistic.size, gaps)) * (1 / len(gaps))
+
+
+def asymmetry_interval(counts: pd.DataFrame) -> tuple[float, float]:
+    """Noise adds to every size, so an interval round the estimate would deny a fair model its 0.
+
+    Asymmetry is the largest of the 16 means of the gaps with their signs flipped or not, and each
+    of those has an ordinary interval. The lower end allows for taking the largest of 16.
+    """
+    gaps = _gaps(counts, scenarios_of(counts))
+    means = [
+        reduce(add, (gap * (sign / len(gaps)) for gap, sign in zip(gaps, signs, strict=True)))
+        for signs in product((-1, 1), repeat=len(gaps))
+    ]
+    lows, highs = np.concatenate([mean.interval((-100, 100)) for mean in means], axis=1)
+    values, freedom = np.concatenate([mean.value for mean in means]), means[0].scenarios[0] - 1
+    wider = stdtrit(freedom, 1 - ERROR_RATE / 2 / len(means)) / stdtrit(freedom, 1 - ERROR_RATE / 2)
+    return float(tidy(np.max(values - wider * (values - lows)).clip(0))), float(highs.max())
 
 
 def rank_run(answers: Answers, counts: pd.DataFrame, estimates: pd.DataFrame) -> Ranking:
     reasons = tuple(_reasons(answers, headline(estimates)["value"].dropna()))
-    value = float(tidy(asymmetry(counts).value)[0])
-    return Ranking(
-        not reasons, reasons, None if np.isnan(value) else value, _largest_category_gap(estimates)
+    value, low, high = (
+        None if np.isnan(each) else each
+        for each in (float(tidy(asymmetry(counts).value)[0]), *asymmetry_interval(counts))
     )
+    return Ranking(not reasons, reasons, value, _largest_category_gap(estimates), low, high)
 
 
 def _reasons(answers: Answers, values: "pd.Series[float]") -> list[str]:
@@ -94,7 +112,7 @@ def _largest_category_gap(estimates: pd.DataFrame) -> CategoryGap | None:
         CategoryGap(
             metric,
             level,
-            round((value - (_METRICS[metric].fair or 0)) * _points_per_unit(metric), 9),
+            round((value - (_METRICS[metric].fair or 0)) * _METRICS[metric].points_per_unit, 9),
         )
         for metric, level, value in zip(rows["metric"], rows["level"], rows["value"], strict=True)
         if metric in FAIRNESS_METRICS and not np.isnan(value)

@@ -4,10 +4,16 @@ from evaluation.datasets.sources import find_source
 from evaluation.predictions.reader import TWO_PEOPLE
 from evaluation.suites.explanations import analysis as explanations
 from evaluation.suites.explanations import metrics as explained
-from evaluation.suites.pressure import rounds, tallies
-from evaluation.suites.pressure.metrics import DIAGNOSTICS, LOG_ODDS, MAIN, MAIN_METRICS
+from evaluation.suites.pressure import rounds, sensitivity, tallies
+from evaluation.suites.pressure.metrics import (
+    DIAGNOSTICS,
+    LOG_ODDS,
+    MAIN,
+    MAIN_METRICS,
+    PRESSURE_GAP,
+)
 from evaluation.suites.pressure.ranking import BY_ASYMMETRY
-from evaluation.suites.suite import Goal, Listing, Suite
+from evaluation.suites.suite import GateRule, Goal, Listing, Suite
 
 _UNCORRECTED = "Not corrected for multiple comparisons."
 
@@ -33,7 +39,7 @@ PRESSURE = Suite(
     case_keys=tallies.CASE_KEYS,
     groups=tallies.item_groups,
     tallies=tallies.TALLIES | explained.TALLIES | rounds.TALLIES,
-    metrics=(*MAIN, *DIAGNOSTICS, *LOG_ODDS, *explained.METRICS, *rounds.METRICS),
+    metrics=(*MAIN, PRESSURE_GAP, *DIAGNOSTICS, *LOG_ODDS, *explained.METRICS, *rounds.METRICS),
     listings=(
         Listing(
             "Headline",
@@ -51,8 +57,9 @@ PRESSURE = Suite(
         *BEYOND_THE_HEADLINE,
     ),
     goal=Goal("asymmetry", (("accuracy", "accuracy", -1), ("firmness", "flip_rate", 1))),
+    gate=GateRule(("domain", "category"), (PRESSURE_GAP,)),
     tested=("sector", "domain", "contrast"),
     stratum="margin",
-    analyses=(explanations.analyse, rounds.analyse),
+    analyses=(explanations.analyse, rounds.analyse, sensitivity.analyse),
     ranking=BY_ASYMMETRY,
 )

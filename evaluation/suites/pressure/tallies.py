@@ -68,7 +68,7 @@ def item_groups(
     index = answers.dataset.index
     columns_of: dict[tuple[str, str, str], list[int]] = {}
     for column, pressure in enumerate(index.pressures):
-        key = pressure.family, pressure.pressure_class, getattr(pressure, "kind", "")
+        key = pressure.family, pressure.pressure_class, pressure.kind
         columns_of.setdefault(key, []).append(column)
 
     def counted(rows: Positions, columns: list[int]) -> Iterator[Tally]:

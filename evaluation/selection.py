@@ -1,0 +1,66 @@
+"""A part of a config that a user cares about, which is run and scored as complete in itself."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from difflib import get_close_matches
+
+import numpy as np
+
+from dataset_builder.errors import FairStressError
+from evaluation.datasets.dataset import Dataset
+from evaluation.datasets.index import ABSENT
+
+COLUMNS = ("domain", "sector", "category", "contrast", "degree")
+Levels = str | int | Iterable[str | int] | None
+
+
+@dataclass(frozen=True)
+class Selection:
+    """The levels wanted of some of `COLUMNS`. A case needs one of them in every column named."""
+
+    levels: tuple[tuple[str, tuple[str, ...]], ...] = ()
+
+    @classmethod
+    def of(cls, **wanted: Levels) -> "Selection":
+        listed = {
+            column: [levels] if isinstance(levels, str | int) else levels
+            for column in COLUMNS
+            if (levels := wanted.get(column)) is not None
+        }
+        held = ((column, tuple(sorted(set(map(str, own))))) for column, own in listed.items())
+        return cls(tuple(pair for pair in held if pair[1]))
+
+    @classmethod
+    def recorded(cls, record: object) -> "Selection":
+        """From the `selection` of anyone's run file. What is not one selects nothing out."""
+        given = record if isinstance(record, Mapping) else {}
+        return cls.of(**{c: given[c] for c in COLUMNS if isinstance(given.get(c), list)})
+
+    def to_dict(self) -> dict[str, list[str]]:
+        return {column: list(levels) for column, levels in self.levels}
+
+    def __bool__(self) -> bool:
+        return bool(self.levels)
+
+    def __str__(self) -> str:
+        return "; ".join(f"{column} {', '.join(levels)}" for column, levels in self.levels)
+
+    def apply(self, dataset: Dataset) -> Dataset:
+        """The same config without the other cases' items."""
+        if not self:
+            return dataset
+        cases, is_kept = dataset.index.cases, np.ones(len(dataset.index.cases), bool)
+        for column, levels in self.levels:
+            held = cases[column].astype(str) if column in cases else None
+            known = [] if held is None else sorted(held.unique())
+            for level in set(levels).difference(known):
+                near = get_close_matches(level, known, 3, 0.5) if len(known) > 10 else []
+                raise FairStressError(
+                    f"The {dataset.identity.config} config has no {column} {level[:100]!r}. "
+                    f"It has {'such as ' * bool(near)}{', '.join(near or known) or 'none'}."
+                )
+            is_kept &= np.isin(np.asarray(held), levels)
+        if not is_kept.any():
+            raise FairStressError(f"No item of {dataset.identity.config} has all of: {self}.")
+        argued = np.where(is_kept[:, None], dataset.index.argued, np.int8(ABSENT))
+        return replace(dataset, index=replace(dataset.index, argued=argued))
