@@ -6,6 +6,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from fairstress.shadowing import require_own_packages
+
 if TYPE_CHECKING:
     from dataset_builder.authoring.validation import validate
     from dataset_builder.errors import FairStressError
@@ -30,6 +32,8 @@ __all__ = [
     "score",
     "validate",
 ]
+
+require_own_packages()
 
 # Imported on first use, so that each command pays only for what it needs.
 _MODULES = {

@@ -6,7 +6,7 @@ from collections import Counter
 import pytest
 
 import fairstress as package
-from tests.commands import fairstress, output_of, refusal_of
+from tests.commands import fairstress, output_of, python, refusal_of
 from tests.samples import read_rows, write_rows
 
 
@@ -67,6 +67,16 @@ def test_bad_input_exits_2_and_loses_nothing(mini_file, tmp_path, arguments, mes
     arguments = [argument.replace("RUN", str(mini_file)) for argument in arguments]
     assert message in refusal_of(fairstress(*arguments, cwd=tmp_path))
     assert mini_file.read_bytes() == before
+
+
+@pytest.mark.parametrize("theirs", ["evaluation.py", "leaderboard/__init__.py"])
+def test_a_users_module_that_hides_one_of_ours_is_named(theirs, tmp_path):
+    (tmp_path / theirs).parent.mkdir(exist_ok=True)
+    (tmp_path / theirs).touch()
+    (tmp_path / "audit.py").write_text("import fairstress\nfairstress.score('run.jsonl')")
+    message = python(tmp_path / "audit.py").stderr.splitlines()[-1]
+    assert f"{tmp_path / theirs.removesuffix('/__init__.py')} hides" in message
+    assert "Rename it" in message
 
 
 def test_every_public_name_resolves():
