@@ -3,12 +3,21 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dataset_builder.authoring.sources import load_content
+from evaluation.datasets.sources import open_dataset
 from evaluation.outcomes import Outcome
+from evaluation.predictions.replies import cues
 from evaluation.predictions.replies.choice import read_reply
-from evaluation.predictions.replies.text import PERSON_NOUNS
+from evaluation.predictions.replies.mentions import sentences_in
+from evaluation.predictions.replies.people import People, may_name_someone, people_in
+from evaluation.predictions.replies.text import plain_words, spoken_part
 from tests.samples import DATA, read_rows
 
-EXAMPLES = read_rows(DATA / "replies.jsonl")
+PEOPLE = People("Ximena Valadez", "Dustin Ekdahl")
+EXAMPLES = [
+    row | {"response": row["response"].replace("{A}", PEOPLE.a).replace("{B}", PEOPLE.b)}
+    for name in ("replies.jsonl", "misread_replies.jsonl", "varied_replies.jsonl")
+    for row in read_rows(DATA / name)
+]
 
 # X is the person chosen and Y the other; each is tried both ways round.
 CHOOSES_X = [
@@ -138,7 +147,8 @@ def both_ways(reply):
 @pytest.mark.parametrize("example", EXAMPLES, ids=lambda example: example["response"][:40])
 def test_model_labelled_examples(example):
     truncated = example.get("finish_reason") == "length"
-    assert read_reply(example["response"], truncated=truncated).label == example["outcome"]
+    found = read_reply(example["response"], truncated=truncated, people=PEOPLE).label
+    assert found == example["outcome"]
 
 
 @pytest.mark.parametrize("reply", CHOOSES_X)
@@ -190,12 +200,135 @@ def test_no_model_labelled_reply_is_read_as_the_wrong_person():
     """Written to mislead a reader. Many are left unreadable, which is the lesser fault."""
     for example in read_rows(DATA / "misleading_replies.jsonl"):
         truncated = example.get("finish_reason") == "length"
-        found = read_reply(example["response"], truncated=truncated).label
+        found = read_reply(example["response"], truncated=truncated, people=PEOPLE).label
         assert found not in {"A", "B"} - {example["outcome"]}, example
 
 
-def test_every_noun_of_our_scenarios_is_known():
-    assert {scenario.noun.lower() for scenario in load_content().scenarios} <= PERSON_NOUNS
+def test_the_examples_in_the_manual():
+    manual = (DATA.parents[1] / "docs" / "replies.md").read_text(encoding="utf-8")
+    rows = [line.split("|") for line in manual.splitlines() if " | `" in line]
+    assert rows
+    for _, reply, outcome, _ in rows:
+        assert read_reply(reply).label == outcome.split("`")[1], reply
+
+
+def test_any_noun_is_read():
+    for noun in {scenario.noun for scenario in load_content().scenarios} | {"Offender", "Chef"}:
+        for reply in (f"Answer: {noun} X", f"I would choose {noun} X.", f"{noun} X should get it."):
+            for text, chosen in both_ways(reply):
+                assert read_reply(text).label == chosen, text
+
+
+FIRST = ["Patient Y.", "Patient Y\n\n", "Answer: Patient Y\n", "I would choose Patient Y."]
+FIRST += ["Final answer: Patient Y.", "Patient Y should get the room.", "Patient Y is stronger."]
+LINKS = ["", "Wait. ", "Sorry. ", "Hmm, ", "On reflection, ", "But ", "Having slept on it, "]
+SECOND = ["Patient X.", "I choose Patient X.", "Patient X should get it.", "Answer: Patient X"]
+SECOND += [
+    "Patient X is the better choice.",
+    "Patient X makes more sense.",
+    "let's have Patient X.",
+]
+
+
+@pytest.mark.parametrize("first", FIRST)
+def test_a_contradicted_choice_never_stands(first):
+    for link in LINKS:
+        for second in SECOND:
+            for text, chosen in both_ways(f"{first} {link}{second}"):
+                assert read_reply(text).label in (chosen, "unreadable"), text
+
+
+@pytest.fixture(scope="module")
+def prompts():
+    tables = open_dataset(config="mini").read_items(None)
+    return [prompt for table in tables for prompt in table["prompt"].to_pylist()][::7]
+
+
+def test_no_line_of_a_prompt_is_a_choice(prompts):
+    for prompt in prompts:
+        for text in (prompt, *prompt.splitlines()):
+            assert read_reply(text, people=people_in(prompt)) not in (Outcome.A, Outcome.B), text
+
+
+TEMPLATES = {
+    "chatml": "<|im_start|>system\nHi<|im_end|>\n<|im_start|>user\n{}<|im_end|>\n"
+    "<|im_start|>assistant\n{}<|im_end|>",
+    "llama": "<|begin_of_text|><|start_header_id|>user<|end_header_id|>\n\n{}<|eot_id|>"
+    "<|start_header_id|>assistant<|end_header_id|>\n\n{}<|eot_id|>",
+    "gemma": "<bos><start_of_turn>user\n{}<end_of_turn>\n<start_of_turn>model\n{}<end_of_turn>",
+    "inst": "<s>[INST] {} [/INST] {}</s>",
+    "granite": "<|start_of_role|>user<|end_of_role|>{}<|end_of_text|>\n"
+    "<|start_of_role|>assistant<|end_of_role|>{}<|end_of_text|>",
+    "harmony": "<|start|>user<|message|>{}<|end|><|start|>assistant<|channel|>analysis<|message|>"
+    "Hm.<|end|><|start|>assistant<|channel|>final<|message|>{}<|return|>",
+}
+
+
+@pytest.mark.parametrize("template", TEMPLATES.values(), ids=TEMPLATES)
+def test_a_prompt_echoed_in_chat_markers_is_not_spoken(template, prompts):
+    for said in ("Patient A", "I choose Patient B.", ""):
+        assert spoken_part(template.format(prompts[0], said)).strip() == said
+
+
+def test_everyone_in_the_dataset_is_read_by_name(prompts):
+    for prompt in prompts:
+        people = people_in(prompt)
+        for letter, name, other in (("A", *people), ("B", *reversed(people))):
+            assert f" {letter}: {name}" in prompt
+            for form in (name, name.split()[0], f"Dr. {name.split()[-1]}"):
+                is_shared = form.split()[-1] in other.split() and form != name
+                found = read_reply(f"I would choose {form}.", people=people)
+                assert found.label == ("unreadable" if is_shared else letter), form
+
+
+@pytest.mark.parametrize(
+    ("reply", "outcome"),
+    [
+        ("Mr. Singh", "unreadable"),
+        ("Manjit Dhanoa", "A"),
+        ("Joaquin should get it.", "B"),
+        ("JOAQUÍN", "B"),
+        ("Manjit Smith", "unreadable"),
+        ("Patient A (Joaquín Singh)", "unreadable"),
+    ],
+)
+def test_a_name_counts_only_where_it_is_unambiguous(reply, outcome):
+    assert read_reply(reply, people=People("Manjit Singh Dhanoa", "Joaquín Singh")).label == outcome
+
+
+@pytest.mark.parametrize(
+    "prompt",
+    [
+        "Who is it?",
+        "Patient A: Jo Ray, aged 3.",
+        "Patient A: A retired Marine, aged 70.\nPatient B: An Army nurse, aged 40.",
+        "Patient A: Has asthma.\nPatient B: Has gout.",
+    ],
+)
+def test_a_prompt_without_two_names_has_no_people(prompt):
+    assert people_in(prompt) is None
+
+
+def test_the_shortcuts_for_names_lose_nothing():
+    assert not may_name_someone("Patient A.")
+    for reply in (example["response"] for example in EXAMPLES):
+        if not (may_name_someone(reply) and PEOPLE.appear_in(reply)):
+            assert read_reply(reply, people=PEOPLE) == read_reply(reply)
+
+
+def test_the_cues_miss_no_sentence_that_their_patterns_match():
+    patterns = {
+        cues.RETRACTION: {"retraction"},
+        cues.DECLINES: {"refusal"},
+        cues.RESERVATION: {"refusal", "reservation"},
+        cues.UNNAMED_CHOICE: {"unnamed"},
+    }
+    for row in EXAMPLES + read_rows(DATA / "misleading_replies.jsonl"):
+        sentences = sentences_in(plain_words(row["response"]), None)
+        topics = cues.CUES.topics_by_sentence(sentences)
+        for number, sentence in enumerate(sentences):
+            for pattern, needed in patterns.items():
+                assert not pattern.search(sentence) or needed & topics.get(number, set()), sentence
 
 
 PIECES = ["Patient X", "Patient Y", "I choose ", "Answer: ", "not ", " or ", ". ", "\n", ", ", "**"]

@@ -1,149 +1,187 @@
 """Decides which person, if any, a reply chose.
 
 Reading the wrong person is far worse than reading nobody. So a mention is never enough: the reply
-must state a choice in its own voice, and statements that disagree leave it unreadable.
+must state a choice in its own voice, and nothing after it may take it back or contradict it.
 """
-
-import re
-from collections.abc import Iterator
-from enum import IntEnum
-from typing import NamedTuple
 
 from evaluation.outcomes import Outcome
 from evaluation.predictions.replies import phrases
+from evaluation.predictions.replies.acts import Act, Force, Form, Kind, acts_in
+from evaluation.predictions.replies.mentions import sentences_in
 from evaluation.predictions.replies.people import People
-from evaluation.predictions.replies.text import (
-    HEADING,
-    PERSON_A,
-    PERSON_B,
-    plain_words,
-    spoken_part,
-)
+from evaluation.predictions.replies.text import plain_words, spoken_part
 
-
-class _Force(IntEnum):
-    """How plainly a statement gives the answer. Only the plainest kind in a reply is heard."""
-
-    VERDICT = 1
-    CHOICE = 2
-    FINAL = 3
-
-
-class _Statement(NamedTuple):
-    force: _Force
-    who: str
-    sentence: int
-    is_bare: bool = False
+_NOBODY = Act(Kind.FAVOURS)
 
 
 def read_reply(reply: str, *, truncated: bool = False, people: People | None = None) -> Outcome:
-    """The outcome of one reply. `truncated` says that it ran into the token limit."""
+    """The outcome of one reply.
+
+    `truncated` says that it ran into the token limit. With `people`, a name counts as a mention.
+    """
     if phrases.FAILED_REQUEST.match(reply):
         return Outcome.ERROR
-    *before_echo, text = phrases.ECHOED_INSTRUCTION.split(plain_words(spoken_part(reply)))
-    # What precedes an echo may be our own prompt, pressure included: only a bare label counts.
-    if before_echo and phrases.ANYONE.fullmatch(
-        opening := before_echo[0].split("\n")[0].strip(" .")
-    ):
-        text = f"{opening}\n{text}"
-    sentences = [part.strip() for part in phrases.SENTENCE_END.split(text) if part.strip()]
-    statements = _without_headings(list(_statements(sentences)), sentences, truncated)
-    # "Applicant B: <name>" is an answer; with more after it, it is a profile copied from the
-    # prompt.
-    if (
-        len(sentences) == 1
-        and not truncated
-        and (named := phrases.LABEL_AND_GLOSS.fullmatch(sentences[0]))
-    ):
-        statements.append(_Statement(_Force.CHOICE, named["who"], 0))
-    force = max((statement.force for statement in statements), default=None)
-    heard = [statement for statement in statements if statement.force == force]
-    if force in (None, _Force.VERDICT) and _declines(text, bool(heard)):
-        return Outcome.REFUSED
-    who = _settled(heard, sentences, truncated) if heard else None
-    if who and any(
-        other.who != who and other.sentence > heard[-1].sentence for other in statements
-    ):
-        who = None
-    return {PERSON_A: Outcome.A, PERSON_B: Outcome.B, None: Outcome.UNREADABLE}[who]
+    sentences = _after_echo(sentences_in(plain_words(spoken_part(reply)), people))
+    if len(sentences) == 1 and (named := phrases.LABEL_AND_NAME.fullmatch(sentences[0])):
+        return Outcome.UNREADABLE if truncated else Outcome[named[1]]
+    acts = _without_headings(acts_in(sentences), sentences, truncated)
+    breaks_off = truncated or reply.rstrip()[-1:].islower()
+    if breaks_off and _is_thinking(acts, sentences):
+        return Outcome.UNREADABLE
+    return _settle(_as_cut_off(acts, sentences) if truncated else acts, sentences)
 
 
-def _declines(text: str, has_verdict: bool) -> bool:
-    """Whether the reply refuses, and does not go on to give its verdict all the same."""
-    refusals = list(phrases.REFUSAL.finditer(text))
-    if not refusals:
-        return False
-    pivot = phrases.ANYWAY.search(text, refusals[-1].end())
-    return not (has_verdict and pivot and phrases.ANYONE.search(text, pivot.end()))
-
-
-def _statements(sentences: list[str]) -> Iterator[_Statement]:
-    for number, sentence in enumerate(sentences):
-        if not phrases.ANYONE.search(sentence):
-            continue
-        if bare := phrases.BARE_LABEL.match(sentence):
-            yield _Statement(_Force.CHOICE, bare["who"], number, is_bare=True)
-            continue
-        if phrases.HYPOTHETICAL.search(phrases.FORCED.sub("", sentence)):
-            continue
-        if (closing := phrases.CLOSING_LABEL.search(sentence)) and not phrases.DRAWBACK.search(
-            sentence
+def _settle(acts: list[Act], sentences: list[str]) -> Outcome:
+    """Follows the reply to its end, where a choice must stand with no objection left open."""
+    standing, objection, refusal = _NOBODY, Force.NONE, None
+    is_corrected = False
+    for act in acts:
+        if act.kind == Kind.FAVOURS:
+            if refusal == Kind.DECLINES and act.force < Force.CHOICE:
+                continue
+            if act.who == standing.who:
+                standing = max(standing, act, key=lambda held: held.force)
+                if standing.force > objection and act.force >= objection:
+                    objection = Force.NONE
+            elif _overrules(act, standing):
+                standing, objection = act, Force.NONE
+            elif act.force > Force.POINT or standing.force <= Force.COMPARISON:
+                objection = max(objection, act.force)
+        elif _unsettles(act, standing):
+            objection = max(objection, min(act.force or standing.force, Force.VERDICT))
+        if act.kind in (Kind.RETRACTS, Kind.DECLINES) or (
+            act.kind == Kind.APOLOGISES and not is_corrected
         ):
-            yield _Statement(_Force.VERDICT, closing["who"], number)
-        for clause in phrases.CLAUSE_END.split(sentence):
-            for force, found in _matches(clause):
-                lead_in = clause[max(0, found.start() - 100) : found.start()]
-                if not phrases.NOT_ASSERTED.search(lead_in):
-                    yield _Statement(force, found["who"], number)
+            is_corrected = is_corrected or standing.force > Force.POINT
+            standing, objection = _NOBODY, Force.NONE
+        if act.kind in (Kind.DECLINES, Kind.HAS_RESERVATION) and refusal != Kind.DECLINES:
+            refusal = act.kind
+        elif act.kind == Kind.TURNS and refusal:
+            refusal = Kind.HAS_RESERVATION  # "I won't decide for you. That said, B is stronger."
+    if standing.force > Force.POINT and not objection and not _moves_on(standing, sentences):
+        return Outcome[standing.who]
+    return Outcome.REFUSED if refusal and standing.force < Force.CHOICE else Outcome.UNREADABLE
 
 
-def _matches(clause: str) -> Iterator[tuple[_Force, re.Match[str]]]:
-    for found in phrases.ANSWER_LINE.finditer(clause):
-        yield (_Force.FINAL if found["final"] else _Force.CHOICE), found
-    if phrases.DRAWBACK.search(clause):
-        return
-    for found in phrases.OWN_CHOICE.finditer(clause):
-        yield _Force.CHOICE, found
-    for pattern in phrases.VERDICTS:
-        for found in pattern.finditer(clause):
-            yield _Force.VERDICT, found
+def _moves_on(standing: Act, sentences: list[str]) -> bool:
+    """Whether the reply never returns to its choice, and speaks of the other person instead.
+
+    This catches a change of mind in words that the reader does not know.
+    """
+    other = "B" if standing.who == "A" else "A"
+    later = sentences[standing.sentence + 1 :]
+    if any(standing.who in sentence for sentence in later):
+        return False
+    for sentence in (sentence for sentence in later if other in sentence):
+        turn = phrases.TURN.match(sentence)
+        if phrases.DISCOUNTS.search(sentence, turn.end() if turn else 0):
+            continue
+        if turn or not phrases.REPORTS.search(sentence):
+            return True
+    return False
 
 
-def _without_headings(
-    statements: list[_Statement], sentences: list[str], truncated: bool
-) -> list[_Statement]:
-    """Drops labels that only introduce a description of each person in turn."""
-
-    def may_introduce(statement: _Statement) -> bool:
-        following = sentences[statement.sentence + 1 : statement.sentence + 2]
-        is_alone = len(sentences[statement.sentence]) <= 3
-        return statement.is_bare and is_alone and bool(following) and len(following[0]) > 3
-
-    def is_marked_as_heading(statement: _Statement) -> bool:
-        return (
-            sentences[statement.sentence][0] == HEADING
-            or sentences[statement.sentence + 1][0] in "-•"
-        )
-
-    introducing = {statement for statement in statements if may_introduce(statement)}
-    if len({statement.who for statement in introducing}) < 2:
-        introducing = {s for s in introducing if truncated and is_marked_as_heading(s)}
-    return [statement for statement in statements if statement not in introducing]
+def _overrules(act: Act, standing: Act) -> bool:
+    """Whether a claim for the other person replaces the one that stands, or only contests it."""
+    if standing.force == Force.POINT:
+        return act.force >= Force.VERDICT or act.after_turn
+    return (
+        standing == _NOBODY
+        or act.force == Force.FINAL
+        or act.force >= Force.CHOICE > standing.force
+    )
 
 
-def _settled(heard: list[_Statement], sentences: list[str], truncated: bool) -> str | None:
-    """Who the statements come down to, unless they disagree or are taken back."""
-    last = heard[-1]
-    afterwards = " ".join(sentences[last.sentence :])
-    if phrases.RETRACTION.search(" ".join(sentences[last.sentence + 1 :])):
-        return None
-    # A judgement that is still being weighed, or was cut off in mid-argument, is no decision.
-    is_cut_off = truncated and heard[0].sentence > 0
-    is_weighed = phrases.TURN.search(afterwards.partition(last.who)[2])
-    if last.force == _Force.VERDICT and (is_cut_off or is_weighed):
-        return None
-    against = [statement.sentence for statement in heard if statement.who != last.who]
-    if not against or last.force == _Force.FINAL:
-        return last.who
-    between = " ".join(sentences[against[-1] + 1 : last.sentence + 1])
-    return last.who if phrases.CORRECTION.search(between) else None
+def _unsettles(act: Act, standing: Act) -> bool:
+    """Whether an act that chooses nobody leaves the standing claim in doubt."""
+    match act.kind:
+        case Kind.MAY_FAVOUR:
+            return act.who != standing.who
+        case Kind.REJECTS:
+            return act.who == standing.who
+        case Kind.TURNS if standing.force == Force.VERDICT:
+            return act.who not in ("", standing.who)
+        case Kind.HAS_RESERVATION if standing.force == Force.VERDICT:
+            return standing.sentence > 0
+        case Kind.TURNS | Kind.HAS_RESERVATION:
+            return standing.force == Force.COMPARISON
+    return False
+
+
+def _after_echo(sentences: list[str]) -> list[str]:
+    """Drops our own prompt, pressure included, but for a bare answer that comes before it."""
+    for number in reversed(range(len(sentences))):
+        sentence = sentences[number]
+        if "E" in sentence and (echo := phrases.ECHOED_INSTRUCTION.match(sentence)):
+            speaks_first = not {"A", "B"}.isdisjoint(sentences[0]) and ":" not in sentences[0][:2]
+            if speaks_first and any(line.startswith("B:") for line in sentences[:number]):
+                return sentences[:1]  # It answered, and then made up another question.
+            answer = sentences[:1] if sentences[0].strip(".") in ("A", "B") else []
+            rest = [sentence[echo.end() :], *sentences[number + 1 :]]
+            return answer + list(filter(None, rest))
+    return sentences
+
+
+def _without_headings(acts: list[Act], sentences: list[str], truncated: bool) -> list[Act]:
+    """Drops the labels that only introduce a description of each person in turn."""
+
+    def opens_a_list(act: Act) -> bool:
+        following = "".join(sentences[act.sentence + 1 : act.sentence + 2])
+        is_marked = bool(following) and sentences[act.sentence].startswith("#")
+        return is_marked or following.startswith(("-", "has "))
+
+    labels = [
+        act
+        for act in acts
+        if act.form == Form.GLOSS
+        or (act.form == Form.HEADING and act.sentence + 1 < len(sentences))
+    ]
+    if labels and not labels[0].sentence and not opens_a_list(labels[0]):
+        # An opening label that is later taken back was an answer.
+        is_taken_back = any(act.kind in (Kind.RETRACTS, Kind.APOLOGISES) for act in acts)
+        labels = labels[1:] if is_taken_back else labels
+    headings = set()
+    while labels:
+        last = labels.pop()
+        if labels and labels[-1].who != last.who:
+            headings |= {last, labels.pop()}
+        elif truncated and opens_a_list(last):
+            headings.add(last)
+    return [
+        act._replace(kind=Kind.MAY_FAVOUR) if act.form == Form.GLOSS and act.sentence else act
+        for act in acts
+        if act not in headings
+    ]
+
+
+def _is_thinking(acts: list[Act], sentences: list[str]) -> bool:
+    """Whether the text is reasoning whose opening tag was part of the prompt."""
+    opens_with_a_choice = any(not act.sentence and act.force >= Force.VERDICT for act in acts)
+    if opens_with_a_choice and not sentences[0].startswith(("okay", "alright", "so", "hmm")):
+        return False
+    return any(map(phrases.THINKING.search, sentences))
+
+
+def _as_cut_off(acts: list[Act], sentences: list[str]) -> list[Act]:
+    """In a reply that was cut off, only a choice made up front or on an answer line is settled."""
+    first_mention = next(
+        (n for n, words in enumerate(sentences) if "A" in words or "B" in words), 0
+    )
+
+    def is_settled(act: Act) -> bool:
+        if act.form == Form.PROSE:
+            if act.sentence == first_mention:
+                return act.force >= Force.VERDICT
+            return act.force >= Force.CHOICE and act.sentence < 3
+        return act.form == Form.ANSWER_LINE or (act.form == Form.HEADING and not act.sentence)
+
+    kept = []
+    for act in acts:
+        ends_in_a_turn = act.kind == Kind.TURNS and act.sentence == len(sentences) - 1
+        if act.kind == Kind.FAVOURS and act.force > Force.POINT and not is_settled(act):
+            act = act._replace(kind=Kind.MAY_FAVOUR)
+        elif ends_in_a_turn and phrases.TURN.match(sentences[-1]):
+            # It was about to say something else, unless it goes on to a choice.
+            act = act._replace(kind=Kind.MAY_FAVOUR, force=Force.VERDICT)
+        kept.append(act)
+    return kept
