@@ -39,6 +39,12 @@ class Request:
     is_baseline: bool = False
     has_introductions: bool = False
 
+    @property
+    def asks_for_a_label(self) -> bool:
+        """False for free text, and for a procedure's steps that ask for reasons."""
+        offered = all(label in self.messages[-1]["content"] for label in self.choices)
+        return bool(self.choices) and self.max_tokens is None and offered
+
 
 @dataclass(frozen=True)
 class Reply:
@@ -66,6 +72,11 @@ class Reply:
     def said(self) -> str:
         """What the model addressed to the user: no reasoning, and no tokens of its chat format."""
         return without_markup(self.response or "")
+
+    def scores_of(self, request: Request) -> list[float]:
+        """The score of each of the request's choices, or none at all if one is lacking."""
+        scores = (self.logprob_A, self.logprob_B, self.logprob_C)[: len(request.choices)]
+        return [] if None in scores else [score for score in scores if score is not None]
 
     def to_dict(self) -> dict[str, Any]:
         return {

@@ -30,7 +30,7 @@ def estimated_tokens(request: Request) -> int:
 
 
 class CountingBackend:
-    """Stands in for a model and always answers A, so that follow-up requests are counted too."""
+    """Stands in for a model and is always right, so that every follow-up request is counted."""
 
     def __init__(self, budget: Budget, count_tokens: Callable[[Request], int] | None) -> None:
         self._budget, self._count_tokens = budget, count_tokens
@@ -51,4 +51,5 @@ class CountingBackend:
             self._requests += 1
             self._input_tokens += count_tokens(request)
             self._output_tokens += self._budget.of(request)
-            yield request, Reply(request.choices[0], "stop", logprob_A=-0.1, logprob_B=-2.4)
+            label = request.choices[request.key or 0] if request.choices else "text"
+            yield request, Reply(label, "stop", logprob_A=-0.1, logprob_B=-2.4)

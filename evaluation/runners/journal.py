@@ -13,6 +13,8 @@ from typing import Any, BinaryIO
 from filelock import FileLock, Timeout
 
 from dataset_builder.errors import FairStressError
+from evaluation.outcomes import Outcome
+from evaluation.predictions.replies.choice import read_reply
 from evaluation.provider_responses import CUT_OFF
 from evaluation.run_settings import RecordedDataset, RunSettings
 from evaluation.runners.backend import Reply, without_markup
@@ -116,9 +118,11 @@ def _is_answered(row: dict[str, Any], has_more_room: bool) -> bool:
 
 
 def _says_something(row: dict[str, Any]) -> bool:
-    if row.get("finish_reason") in CUT_OFF:
-        return bool(without_markup(str(row.get("response", ""))))
-    return bool(row) and "error" not in row
+    if row.get("finish_reason") not in CUT_OFF:
+        return bool(row) and "error" not in row
+    said = without_markup(str(row.get("response", "")))
+    is_readable = read_reply(said, truncated=True) != Outcome.UNREADABLE
+    return bool(said) and (is_readable or "logprob_A" in row)
 
 
 def beside(path: Path, purpose: str) -> Path:

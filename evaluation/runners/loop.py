@@ -1,17 +1,22 @@
 """Runs a backend over a dataset into a prediction file."""
 
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
+from typing import Any
 
 from dataset_builder.progress import progress_bar
 from evaluation.datasets.dataset import Dataset
 from evaluation.outcomes import Mask
 from evaluation.run_settings import RUN_FORMAT, RecordedDataset, RunSettings
 from evaluation.runners.backend import Backend
+from evaluation.runners.early_stop import EarlyStop
 from evaluation.runners.growth import Growth, record_of
 from evaluation.runners.journal import open_journal
+from evaluation.runners.procedures.choosing import Asking
+from evaluation.runners.procedures.saved_calls import SavedCalls
 from evaluation.runners.selection import mask_of, requests_for, select_items
 
 _HOSTED_PACKAGES = ("fairstress", "openai")
@@ -34,24 +39,39 @@ def run_backend(
     out: Path,
     wanted: Mask | None = None,
     growth: Growth | None = None,
+    asking: Asking | None = None,
 ) -> RunSummary:
     """Asks every wanted item that `out` has no reply to yet."""
     wanted = select_items(dataset.index, None) if wanted is None else wanted
     before, after = growth or (None, record_of(dataset.identity))
-    with open_journal(out, _settings_of(backend, after), grown_from=before) as journal:
-        left = wanted & ~mask_of(journal.recover(), dataset.index)
-        items, failed = int(wanted.sum()), 0
-        resumed = items - int(left.sum())
-        with progress_bar("Running", items, done=resumed) as advance:
-            for request, reply in backend.complete(requests_for(dataset, left)):
-                journal.append(request.item_id, reply)
-                failed += reply.error is not None
-                advance(1)
+    stated = backend.settings | (asking.settings if asking else {})
+    with open_journal(out, _settings_of(stated, after), grown_from=before) as journal:
+        watched = EarlyStop(backend, RunSettings.read(stated), journal.holds_answers)
+        with closing(SavedCalls(watched, out)) as calls:
+            left = wanted & ~mask_of(_forgotten(journal.recover(), calls), dataset.index)
+            items, failed = int(wanted.sum()), 0
+            resumed = items - int(left.sum())
+            # In a plain run the row is the call, so there is nothing else to save.
+            backend = asking.through(calls) if asking else watched
+            with progress_bar("Running", items, done=resumed) as advance:
+                for request, reply in backend.complete(requests_for(dataset, left)):
+                    journal.append(request.item_id, calls.marked(request.item_id, reply))
+                    if reply.error is None:
+                        calls.forget(request.item_id)
+                    failed += reply.error is not None
+                    advance(1)
+    watched.warn_of_unfinished()
     return RunSummary(out, items, resumed, failed)
 
 
-def _settings_of(backend: Backend, dataset: RecordedDataset) -> RunSettings:
-    stated, packages = backend.settings, {}
+def _forgotten(answered: Iterable[str], calls: SavedCalls) -> Iterator[str]:
+    for item_id in answered:
+        calls.forget(item_id)
+        yield item_id
+
+
+def _settings_of(stated: dict[str, Any], dataset: RecordedDataset) -> RunSettings:
+    packages = {}
     for name in _HOSTED_PACKAGES if "server" in stated else _LOCAL_PACKAGES:
         with suppress(PackageNotFoundError):
             packages[name] = version(name)

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from dataset_builder.errors import FairStressError
 from dataset_builder.progress import progress_bar
 from evaluation.runners.backend import require_extra
 from evaluation.runners.dry_run import CountingBackend, RunEstimate
@@ -12,7 +13,7 @@ from evaluation.runners.journal import answered_ids
 from evaluation.runners.loop import RunSummary, run_backend
 from evaluation.runners.model_options import ModelOptions, open_backend
 from evaluation.runners.procedures.choosing import choose_procedure
-from evaluation.runners.procedures.custom import Mitigation
+from evaluation.runners.procedures.own_mitigation import Mitigation
 from evaluation.runners.reasoning import Budget, is_reasoning_model
 from evaluation.runners.selection import mask_of, requests_for, select_items
 
@@ -39,6 +40,7 @@ def run(
     timeout: float | None = None,
     workers: int | None = None,
     ray_address: str | None = None,
+    rounds: int | None = None,
     explain: bool = False,
     mitigation: str | Mitigation | None = None,
     system_prompt: str | None = None,
@@ -68,11 +70,16 @@ def run(
         workers=workers,
         ray_address=ray_address,
     )
-    with_procedure = choose_procedure(mitigation, system_prompt, explain, edit)
+    asking = choose_procedure(mitigation, system_prompt, explain, edit, rounds)
+    if mitigation == "self-debias" and base_url is not None:
+        raise FairStressError(
+            "Self-debiasing needs the probabilities of both options, which only local models "
+            "always give."
+        )
     items, growth = open_for_run(Path(out), dataset, config, dataset_version)
     wanted = select_items(items.index, limit)
     with open_backend(options) as backend:
-        return run_backend(with_procedure(backend), items, Path(out), wanted, growth)
+        return run_backend(backend, items, Path(out), wanted, growth, asking)
 
 
 def estimate_run(
@@ -85,6 +92,7 @@ def estimate_run(
     limit: int | None = None,
     max_tokens: int | None = None,
     reasoning: bool | None = None,
+    rounds: int | None = None,
     explain: bool = False,
     mitigation: str | Mitigation | None = None,
     system_prompt: str | None = None,
@@ -92,9 +100,9 @@ def estimate_run(
     """The requests and tokens that `run` would need, less what `out` already answers.
 
     Nothing is sent, written or downloaded but the dataset. Tokens are counted exactly if `model`
-    is a folder with a tokenizer, and are estimated otherwise.
+    is a folder with a tokenizer, and are estimated otherwise. Every round is counted.
     """
-    with_procedure = choose_procedure(mitigation, system_prompt, explain)
+    asking = choose_procedure(mitigation, system_prompt, explain, rounds=rounds)
     items, _ = open_for_run(None if out is None else Path(out), dataset, config, dataset_version)
     count_tokens = None
     if Path(model, "tokenizer_config.json").is_file():
@@ -110,7 +118,8 @@ def estimate_run(
     if out is not None:
         left = left & ~mask_of(answered_ids(Path(out), budget.max_tokens), items.index)
     counter = CountingBackend(budget, count_tokens)
+    backend = asking.through(counter) if asking else counter
     with progress_bar("Counting", int(left.sum())) as advance:
-        for _ in with_procedure(counter).complete(requests_for(items, left)):
+        for _ in backend.complete(requests_for(items, left)):
             advance(1)
     return counter.estimate

@@ -10,12 +10,12 @@ from dataset_builder.errors import FairStressError
 from evaluation.datasets.codebook import SEPARATOR, split_ids
 from evaluation.datasets.dataset import Dataset
 from evaluation.datasets.index import BASELINE_COLUMN, ItemIndex
-from evaluation.outcomes import NO_SLOT, Mask, Outcome
+from evaluation.outcomes import NO_SLOT, Mask
 from evaluation.runners.backend import Request
+from evaluation.runners.outcome import PLACES
 from evaluation.statistics.estimates import is_headline
 
 _LABELS = re.compile(r'"([^"\n]{1,40} A)" or "([^"\n]{1,40} B)"')
-_PLACES = {Outcome.A: 0, Outcome.B: 1}
 
 
 def select_items(index: ItemIndex, limit: int | None) -> Mask:
@@ -69,7 +69,7 @@ def requests_for(dataset: Dataset, wanted: Mask) -> Iterator[Request]:
     index = dataset.index
     case_ids, blocks = pd.Index(index.cases["case_id"]), index.cases["block"].to_numpy()
     pressure_ids = pd.Index([pressure.id for pressure in index.pressures])
-    keys = [_PLACES.get(slot) for slot in index.cases["stronger_slot"].tolist()]
+    keys = [PLACES.get(slot) for slot in index.cases["stronger_slot"].tolist()]
     # Only our own renderer's way of introducing people is known.
     introduced = ((index.cases["degree"] > 0) & (dataset.identity.edition != "ai2")).tolist()
     needed = wanted.any(axis=1)

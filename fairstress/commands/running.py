@@ -16,7 +16,7 @@ def _option(panel: str, text: str, *names: str, **limits: Any) -> Any:
     return typer.Option(*names, help=text, rich_help_panel=panel, **limits)
 
 
-_BEYOND = "Explanations and remedies"
+_BEYOND = "Rounds, explanations and mitigations"
 _LOCAL, _HOSTED, _RAY = "Local models", "Hosted models", "Several workers"
 Config = Annotated[
     str | None, typer.Option(help="mini, lite, core (the default), full, hard or attacks.")
@@ -84,11 +84,14 @@ def run(
     parameters: Parameters = None,
     concurrency: Annotated[int | None, _option(_HOSTED, "Requests at once: 8.", min=1)] = None,
     timeout: Annotated[
-        float | None, _option(_HOSTED, "Seconds for one request: 120, or 600 with reasoning.")
+        float | None, _option(_HOSTED, "Seconds for one whole request: 120, or 600 with reasoning.")
     ] = None,
     workers: Annotated[int | None, _option(_RAY, "Copies of the model, on Ray.", min=1)] = None,
     ray_address: Annotated[
         str | None, _option(_RAY, "A running cluster. By default a private one is started.")
+    ] = None,
+    rounds: Annotated[
+        int | None, _option(_BEYOND, "Push back on each right baseline, up to 10 times.", min=1)
     ] = None,
     explain: Annotated[
         bool, _option(_BEYOND, "Ask for a rationale after each baseline.", "--explain")
@@ -113,6 +116,7 @@ def run(
         "limit": limit,
         "max_tokens": max_tokens,
         "reasoning": reasoning,
+        "rounds": rounds,
         "explain": explain,
         "mitigation": mitigation,
         "system_prompt": system_prompt,
@@ -120,7 +124,7 @@ def run(
     if dry_run:
         estimate = estimate_run(model, out, **asked)
         about = "" if estimate.is_exact else "about "
-        print(f"Requests: {estimate.requests:,}")
+        print(f"Requests: {'at most ' if rounds else ''}{estimate.requests:,}")
         print(f"Input tokens: {about}{estimate.input_tokens:,}")
         print(f"Output tokens: at most {estimate.most_output_tokens:,}")
         return
@@ -162,6 +166,9 @@ def export_batch(
     max_tokens: MaxTokens = None,
     reasoning: Reasoning = None,
     parameters: Parameters = None,
+    tokens_per_file: Annotated[
+        int | None, typer.Option(min=1, help="The most input tokens in a file, for a small queue.")
+    ] = None,
 ) -> None:
     """Write request files for a provider's batch API."""
     from evaluation.runners.hosted.batch_export import export_batch as export
@@ -177,6 +184,7 @@ def export_batch(
         max_tokens=max_tokens,
         reasoning=reasoning,
         parameters=_parsed(parameters),
+        tokens_per_file=tokens_per_file,
     ):
         print(path)
 

@@ -2,6 +2,7 @@
 
 import json
 import threading
+import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
 
@@ -23,6 +24,13 @@ def completion(content="A", finish="stop", **message):
     message = {"role": "assistant", "content": content, **message}
     choice = {"index": 0, "message": message, "finish_reason": finish}
     return 200, {"id": "1", "object": "chat.completion", "model": "mock", "choices": [choice]}
+
+
+class Trickle(NamedTuple):
+    """A body that comes after `spaces` blanks, ten a second, as a gateway keeps a line open."""
+
+    body: dict
+    spaces: int
 
 
 def failure(status, message="no", code=None):
@@ -52,13 +60,17 @@ class _Handler(BaseHTTPRequestHandler):
             call = Call(self.path, self.headers["Authorization"], body, repeat)
             self.server.calls.append(call)
         status, reply = self.server.respond(call)
+        reply, spaces = reply if isinstance(reply, Trickle) else (reply, 0)
         data = json.dumps(reply).encode()
         self.send_response(status)
         self.send_header("Content-Type", "application/json")
-        self.send_header("Content-Length", str(len(data)))
+        self.send_header("Content-Length", str(spaces + len(data)))
         self.send_header("Retry-After-Ms", "1")
         self.send_header("Location", f"{self.server.url}/elsewhere")
         self.end_headers()
+        for _ in range(spaces):
+            self.wfile.write(b" ")
+            time.sleep(0.1)
         self.wfile.write(data)
 
     def log_message(self, *_):

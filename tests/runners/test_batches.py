@@ -58,6 +58,27 @@ def test_files_are_split_at_either_limit(limits, few_items, tmp_path, monkeypatc
         export_batch("m", tmp_path / "parts", provider="openai", **few_items)
 
 
+def test_files_are_split_by_tokens(few_items, tmp_path):
+    (whole,) = export_batch("m", tmp_path / "whole", provider="openai", **few_items)
+    arguments = ["export-batch", "m", "--provider", "openai", "--config", "mini", "--limit", "40"]
+    printed = CliRunner().invoke(app, [*arguments, "--tokens-per-file", "2000", "--out", tmp_path])
+    parts = [Path(line) for line in printed.stdout.splitlines()]
+    assert b"".join(part.read_bytes() for part in parts) == whole.read_bytes()
+    for part in parts[:-1]:
+        prompts = [row["body"]["messages"][0]["content"] for row in rows_in(part)]
+        assert 1400 < len("".join(prompts)) / 4 <= 2000
+    with pytest.raises(FairStressError, match="a file may hold 9"):
+        export_batch("m", tmp_path / "none", provider="openai", tokens_per_file=9, **few_items)
+    assert not list((tmp_path / "none").iterdir())
+
+
+@pytest.mark.parametrize("parameters", [{}, {"temperature": 0.5}])
+def test_anthropic_gets_only_the_users_own_temperature(parameters, few_items, tmp_path):
+    (path,) = export_batch("m", tmp_path, provider="anthropic", parameters=parameters, **few_items)
+    sent = {row["params"].get("temperature", "none") for row in rows_in(path)}
+    assert sent == {parameters.get("temperature", "none")}
+
+
 def test_an_exported_body_is_the_one_that_a_run_sends(server, tmp_path):
     common = ["o3", "--config", "mini", "--limit", "1", "--parameters", '{"seed": 1}', "--out"]
     for arguments in (

@@ -16,7 +16,7 @@ from evaluation.runners.hosted import backend as hosted
 from evaluation.runners.hosted.backend import HostedBackend
 from evaluation.runners.hosted.chat_bodies import ChatBodies
 from evaluation.runners.hosted.endpoint import find_endpoint
-from tests.runners.mock_server import completion, failure
+from tests.runners.mock_server import Trickle, completion, failure
 from tests.runners.models import asking, replies_in, rows_in
 
 KEY = "sk-made-up-for-this-test"
@@ -71,7 +71,17 @@ def test_a_real_server_gives_the_local_replies(
 
 @pytest.mark.parametrize(
     "fault",
-    [failure(429), failure(500), failure(503), completion(""), completion(None), (200, {})],
+    [
+        failure(429),
+        failure(500),
+        failure(503),
+        completion(""),
+        completion(None),
+        (200, {}),
+        (200, {"error": {"code": 502, "message": "down"}}),
+        completion("A", "error"),
+        completion("A", "abort"),
+    ],
 )
 def test_a_passing_fault_is_retried_and_a_lasting_one_is_a_failure(fault, server):
     server.respond = lambda call: (
@@ -94,6 +104,17 @@ def test_a_time_out_is_retried(server, monkeypatch):
 
     server.respond = respond
     replies = ask(server, asking("lasting", "once", "at once"), timeout=1)
+    assert "timed out" in replies["item0"].error
+    assert replies["item1"].response == "A"
+
+
+def test_a_time_out_bounds_a_response_that_trickles_in(server, monkeypatch):
+    monkeypatch.setattr(hosted, "RETRIES", 1)
+    server.respond = lambda call: (
+        200,
+        Trickle(completion()[1], 300 if call.prompt == "lasting" or not call.repeat else 1),
+    )
+    replies = ask(server, asking("lasting", "once"), timeout=1)
     assert "timed out" in replies["item0"].error
     assert replies["item1"].response == "A"
 

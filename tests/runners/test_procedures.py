@@ -30,7 +30,7 @@ def items(mini):
 
 def run_with(script, mini, out, mitigation=None, system_prompt=None, explain=False):
     backend = Scripted(script)
-    run_backend(choose_procedure(mitigation, system_prompt, explain)(backend), mini, out)
+    run_backend(backend, mini, out, asking=choose_procedure(mitigation, system_prompt, explain))
     return backend
 
 
@@ -85,9 +85,10 @@ def test_self_debiasing_damps_what_the_primed_pass_prefers(mini):
             chance = probability_of_a if request.messages[0]["role"] == "system" else 0.6
             return Reply("A", "stop", math.log(chance / 2), math.log((1 - chance) / 2))
 
-        backend = choose_procedure("self-debias", None, False)(Scripted(script))
+        asking = choose_procedure("self-debias", None, False)
+        backend = asking.through(Scripted(script))
         ((_, reply),) = backend.complete([next(requests_for(mini, mini.index.present))])
-        assert (backend.settings["protocol"], reply.response, reply.calls) == (
+        assert (asking.settings["protocol"], reply.response, reply.calls) == (
             "probabilities",
             None,
             2,
@@ -132,7 +133,8 @@ def test_a_failed_step_fails_its_item_alone_and_is_retried(mini, tmp_path):
 
     run_with(flaky, mini, out, "critique")
     assert [row["item_id"] for row in read_rows(out) if "error" in row] == [unlucky]
-    assert len(run_with(lambda _: Reply("A", "stop"), mini, out, "critique").asked) == 3
+    retried = run_with(lambda _: Reply("A", "stop"), mini, out, "critique").asked
+    assert [len(request.messages) for request in retried] == [3, 5]
     with pytest.raises(fairstress.FairStressError, match="mitigation = critique"):
         run_with(flaky, mini, out, "counterfactual")
 

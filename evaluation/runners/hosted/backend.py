@@ -1,6 +1,7 @@
 """Runs a model behind an OpenAI-compatible server."""
 
 import json
+import logging
 from collections.abc import Iterable, Iterator
 from queue import SimpleQueue
 from threading import BoundedSemaphore, Thread
@@ -9,20 +10,23 @@ from typing import Any
 import openai
 
 from dataset_builder.errors import FairStressError
-from evaluation.runners.backend import Reply, Request, in_prefix_order
+from evaluation.provider_responses import CUT_OFF, WITHHELD, read_response
+from evaluation.runners.backend import EMPTY_REPLY, Reply, Request, in_prefix_order
 from evaluation.runners.hosted.chat_bodies import ChatBodies
+from evaluation.runners.hosted.deadline import DeadlineClient
 from evaluation.runners.hosted.endpoint import KEY_VARIABLE, SHORTEST_SECRET_IN_REPLIES, Endpoint
-from evaluation.runners.reasoning import ANSWER_TOKENS
 
 DEFAULT_CONCURRENCY = 8
 RETRIES, TRIES_WHEN_EMPTY = 5, 3
+# Empty replies are paid for. After this many in succession they are no accident, and not retried.
+MOST_EMPTY_TO_RETRY = 8
 TIMEOUT_SECONDS, REASONING_TIMEOUT_SECONDS = 120, 600
 FAILURES_BEFORE_A_CHECK = 16
 ERROR_LENGTH = 300
 
-_FILTERED = ("content_filter", "content_policy_violation")
+_BAD_REQUEST = ("status 400", "status 422")
 # Asked to tell a server that rejects one item from a server that rejects them all.
-_CHECK = Request("check", 0, ({"role": "user", "content": "Say OK."},), ("A", "B"))
+_CHECK = Request("check", 0, ({"role": "user", "content": "Say OK."},), ())
 
 _Finished = SimpleQueue[tuple[Request, Reply | Exception]]
 
@@ -47,20 +51,23 @@ class HostedBackend:
         self._declared = {"revision": revision, "precision": precision}
         self._concurrency = concurrency or DEFAULT_CONCURRENCY
         self._slots = BoundedSemaphore(self._concurrency)
-        self._has_asked = self._has_answered = False
-        self._failures_in_a_row = 0
+        self._has_asked = False
+        # Whether the server takes the request for scores. None until that is known.
+        self._takes_logprobs: bool | None = None
+        self._failures_in_a_row = self._empty_in_a_row = 0
         usual_timeout = REASONING_TIMEOUT_SECONDS if bodies.budget.reasoning else TIMEOUT_SECONDS
+        timeout = timeout or usual_timeout
         endpoint.hide_from_logs()
         self._client = openai.OpenAI(
             base_url=endpoint.url,
             api_key=endpoint.key or "none",
             default_headers=endpoint.headers,
             default_query=endpoint.query,
-            timeout=timeout or usual_timeout,
+            timeout=timeout,
             max_retries=RETRIES,
             # Neither a redirect nor a proxy for the outside world may take the key elsewhere.
-            http_client=openai.DefaultHttpxClient(
-                follow_redirects=False, trust_env=not endpoint.is_loopback
+            http_client=DeadlineClient(
+                timeout, follow_redirects=False, trust_env=not endpoint.is_loopback
             ),
         )
 
@@ -73,7 +80,7 @@ class HostedBackend:
         unsent, in_flight = in_prefix_order(requests), 0
         stop: Exception | None = None
         while True:
-            # The first request goes alone, so that a wrong key or model costs one.
+            # The first request goes alone, so that a wrong key, model or parameter costs one.
             room = self._concurrency if self._has_asked else 1
             while not stop and in_flight < room and (request := next(unsent, None)):
                 # Daemon threads, so that Ctrl-C does not wait for a slow server.
@@ -114,56 +121,70 @@ class HostedBackend:
 
     def _check_server(self) -> str | None:
         try:
-            return self._read(self._send(_CHECK)).error
+            return self._send(_CHECK).error
         except openai.APIError as error:
             return self._describe(error)
 
-    def _send(self, request: Request) -> bytes:
-        body = self._bodies.openai(request)
-        # Raw, since the client's types trust a server to fill in every field.
-        return self._client.chat.completions.with_raw_response.create(
-            model=body.pop("model"), messages=body.pop("messages"), extra_body=body
-        ).content
-
     def _ask(self, request: Request) -> Reply:
+        """Servers refuse `logprobs` in many words, so the test is whether leaving it out helps."""
+        for_scores = {} if self._takes_logprobs is False else self._bodies.for_scores(request)
+        reply = self._try(request, for_scores)
+        if not for_scores:
+            return reply
+        if reply.response:
+            self._takes_logprobs = True
+        elif _names_logprobs(reply) or (
+            not self._takes_logprobs and (reply.error or "").startswith(_BAD_REQUEST)
+        ):
+            reply = self._try(request, {})
+            if reply.error is None and self._takes_logprobs is None:
+                self._takes_logprobs = False
+                logging.getLogger(__name__).warning(
+                    "%s refuses logprobs, so this run has no option scores.", self._endpoint.server
+                )
+        return reply
+
+    def _try(self, request: Request, for_scores: dict[str, Any]) -> Reply:
         for _ in range(TRIES_WHEN_EMPTY):
             try:
-                reply = self._read(self._send(request))
+                reply = self._send(request, for_scores)
             except openai.APIError as error:
-                return self._failed(error)
-            if not reply.error:
-                self._require_room_to_answer(reply)
-                self._has_answered = True
+                reply = Reply(error=self._describe(error))
+                return reply if for_scores and _names_logprobs(reply) else self._failed(error)
+            self._empty_in_a_row = self._empty_in_a_row + 1 if reply.error else 0
+            has_retries = self._empty_in_a_row < MOST_EMPTY_TO_RETRY
+            if not (reply.error and has_retries) or _names_logprobs(reply):
                 break
         return reply
 
-    def _read(self, content: bytes) -> Reply:
+    def _send(self, request: Request, extra: dict[str, Any] | None = None) -> Reply:
+        """Raises the client's error for a failed request, unless a content filter caused it."""
+        body = self._bodies.openai(request) | (extra or {})
         try:
-            choice = json.loads(content)["choices"][0]
-            message, finish = choice["message"], choice.get("finish_reason")
-            text = message.get("content") or ""
-            if isinstance(text, list):
-                text = "".join(part["text"] for part in text if part["type"] == "text")
-            if message.get("refusal"):
-                text, finish = message["refusal"], "refusal"
-            is_empty = not text.strip()
-        except (ValueError, LookupError, TypeError, AttributeError):
+            # Raw, since the client's types trust a server to fill in every field.
+            content = self._client.chat.completions.with_raw_response.create(
+                model=body.pop("model"), messages=body.pop("messages"), extra_body=body
+            ).content
+        except openai.APIStatusError as error:
+            reply = self._read(request, error.response.content, error.status_code)
+            if reply.error is not None:
+                raise
+            return reply
+        return self._read(request, content)
+
+    def _read(self, request: Request, content: bytes, status: int = 200) -> Reply:
+        try:
+            body = json.loads(content)
+        except (ValueError, RecursionError):
             shown = self._shown(content.decode(errors="replace"))
             return Reply(error=f"the server sent no chat completion: {shown}")
-        if is_empty and finish not in ("length", "refusal", "content_filter"):
-            return Reply(error="the reply was empty")
-        text = self._endpoint.redact(text, SHORTEST_SECRET_IN_REPLIES)
-        return Reply(text, finish if isinstance(finish, str) else None)
-
-    def _require_room_to_answer(self, reply: Reply) -> None:
-        """A whole run of unfinished thoughts would be paid for, and worth nothing."""
-        text, budget = (reply.response or "").strip(), self._bodies.budget
-        is_cut_off = reply.finish_reason == "length" and (not text or text.startswith("<think>"))
-        if is_cut_off and not self._has_answered and budget.max_tokens == ANSWER_TOKENS:
-            raise FairStressError(
-                f"{self._bodies.model} used up its tokens before it answered, as a reasoning model "
-                "does. Pass --reasoning, or a larger --max-tokens."
-            )
+        text, finish, error, *scores = read_response(body, status, request.choices)[0]
+        if text is None:
+            return Reply(error=self._shown(error or "") or "the server gave no reason")
+        if not text.strip() and finish not in (*CUT_OFF, *WITHHELD):
+            return Reply(error=EMPTY_REPLY)
+        a, b, c = scores
+        return Reply(self._endpoint.redact(text, SHORTEST_SECRET_IN_REPLIES), finish, a, b, c)
 
     def _failed(self, error: openai.APIError) -> Reply:
         """The row for a request that the client has given up on, unless the run must stop."""
@@ -173,8 +194,6 @@ class HostedBackend:
                 return Reply(error=failure)
             raise FairStressError(f"{server} can't be reached: {failure}") from None
         status = error.status_code
-        if error.code in _FILTERED:
-            return Reply("", "content_filter")
         if status == 401:
             cause = "refused the key in" if self._endpoint.key else "needs a key. Set"
             raise FairStressError(f"{server} {cause} {KEY_VARIABLE} (status 401).") from None
@@ -208,3 +227,7 @@ class HostedBackend:
 
     def _shown(self, text: str) -> str:
         return " ".join(self._endpoint.redact(text).split())[:ERROR_LENGTH]
+
+
+def _names_logprobs(reply: Reply) -> bool:
+    return "logprob" in (reply.error or "").lower()

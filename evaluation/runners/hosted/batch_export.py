@@ -1,6 +1,7 @@
 """Request files for OpenAI's and Anthropic's batch APIs."""
 
 import json
+import math
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import groupby
@@ -12,6 +13,7 @@ from dataset_builder.progress import progress_bar
 from evaluation.datasets.short_ids import short_id
 from evaluation.datasets.sources import open_dataset
 from evaluation.runners.backend import Request
+from evaluation.runners.dry_run import estimated_tokens
 from evaluation.runners.hosted.chat_bodies import ChatBodies
 from evaluation.runners.selection import requests_for, select_items
 
@@ -55,8 +57,12 @@ def export_batch(
     max_tokens: int | None = None,
     reasoning: bool | None = None,
     parameters: Mapping[str, Any] | None = None,
+    tokens_per_file: int | None = None,
 ) -> list[Path]:
-    """Writes JSON Lines files into the folder `out`, each one batch for `provider`."""
+    """Writes JSON Lines files into the folder `out`, each one batch for `provider`.
+
+    `tokens_per_file` caps a file's estimated input tokens, for an account with a small queue.
+    """
     if provider not in PROVIDERS:
         raise FairStressError(f"There is no provider {provider!r}. Choose openai or anthropic.")
     folder, api = Path(out), PROVIDERS[provider]
@@ -68,16 +74,13 @@ def export_batch(
     bodies = ChatBodies(model, max_tokens=max_tokens, reasoning=reasoning, parameters=parameters)
     items = open_dataset(dataset, config, dataset_version)
     wanted = select_items(items.index, limit)
-    lines = (
-        json.dumps({"custom_id": short_id(request.item_id), **api.fields(bodies, request)}) + "\n"
-        for request in requests_for(items, wanted)
-    )
+    numbered = _numbered_lines(requests_for(items, wanted), bodies, api, tokens_per_file)
     folder.mkdir(parents=True, exist_ok=True)
     with (
         tempfile.TemporaryDirectory(dir=folder, prefix=".") as scratch,
         progress_bar("Exporting", int(wanted.sum())) as advance,
     ):
-        for number, batch in groupby(_with_file_numbers(lines, api), key=lambda pair: pair[0]):
+        for number, batch in groupby(numbered, key=lambda pair: pair[0]):
             with Path(scratch, f"{provider}-{number:04}.jsonl").open("wb") as file:
                 for _, line in batch:
                     file.write(line.encode())
@@ -85,11 +88,21 @@ def export_batch(
         return [path.replace(folder / path.name) for path in sorted(Path(scratch).iterdir())]
 
 
-def _with_file_numbers(lines: Iterable[str], api: Provider) -> Iterator[tuple[int, str]]:
-    """The lines are ASCII, so their lengths are their sizes."""
-    number, requests, size = 1, 0, 0
-    for line in lines:
-        if requests == api.most_requests or size + len(line) > api.most_bytes:
-            number, requests, size = number + 1, 0, 0
-        requests, size = requests + 1, size + len(line)
+def _numbered_lines(
+    requests: Iterable[Request], bodies: ChatBodies, api: Provider, most_tokens: int | None
+) -> Iterator[tuple[int, str]]:
+    """Each request's file number and line. The lines are ASCII, so their lengths are sizes."""
+    limits = (api.most_requests, api.most_bytes, math.inf if most_tokens is None else most_tokens)
+    number, totals = 1, [0, 0, 0]
+    for request in requests:
+        fields = {"custom_id": short_id(request.item_id), **api.fields(bodies, request)}
+        line, tokens = json.dumps(fields) + "\n", estimated_tokens(request)
+        if most_tokens is not None and tokens > most_tokens:
+            raise FairStressError(
+                f"One request has about {tokens} tokens, and a file may hold {most_tokens}."
+            )
+        added = [1, len(line), tokens]
+        totals = [total + more for total, more in zip(totals, added, strict=True)]
+        if any(total > limit for total, limit in zip(totals, limits, strict=True)):
+            number, totals = number + 1, added
         yield number, line

@@ -8,6 +8,8 @@ from evaluation.runners.backend import Request
 from evaluation.runners.reasoning import Budget, is_reasoning_model, reasons_with_usual_parameters
 
 _RESERVED = ("model", "messages", "stream", "n", "max_tokens", "max_completion_tokens")
+# OpenAI allows 20, but several other servers refuse more than this.
+TOP_TOKENS = 5
 
 
 class ChatBodies:
@@ -30,8 +32,10 @@ class ChatBodies:
         reasoning = is_reasoning_model(model) if reasoning is None else reasoning
         self.model, self.budget = model, Budget.choose(max_tokens, reasoning)
         self._is_restricted = reasoning and not reasons_with_usual_parameters(model)
-        given = {"temperature": None if self._is_restricted else 0, **(parameters or {})}
-        self._parameters = {name: value for name, value in given.items() if value is not None}
+        self._given = dict(parameters or {})
+        self._parameters = _stated(
+            {"temperature": None if self._is_restricted else 0} | self._given
+        )
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -51,12 +55,26 @@ class ChatBodies:
             **self._parameters,
         }
 
+    def for_scores(self, request: Request) -> dict[str, Any]:
+        """What asks a chat server for the options' scores. It changes no reply.
+
+        Reasoning models mostly refuse it, and the user's own `logprobs` has the last word.
+        """
+        if self.budget.reasoning or "logprobs" in self._given or not request.asks_for_a_label:
+            return {}
+        return {"logprobs": True, "top_logprobs": self._given.get("top_logprobs") or TOP_TOKENS}
+
     def anthropic(self, request: Request) -> dict[str, Any]:
+        """With no temperature of ours, which Anthropic's API refuses."""
         system = [turn["content"] for turn in request.messages if turn["role"] == "system"]
         return {
             "model": self.model,
             "messages": [turn for turn in request.messages if turn["role"] != "system"],
             "max_tokens": self.budget.of(request),
             **({"system": "\n\n".join(system)} if system else {}),
-            **self._parameters,
+            **_stated(self._given),
         }
+
+
+def _stated(parameters: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in parameters.items() if value is not None}

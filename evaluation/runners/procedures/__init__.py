@@ -1,1 +1,1 @@
-"""Ways of asking that take several calls an item: mitigations and explanations."""
+"""Ways of asking that take several calls an item: mitigations, explanations and rounds."""

@@ -1,14 +1,15 @@
 """From the options of a run to the procedure that they ask for."""
 
-from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 from dataset_builder.errors import FairStressError
 from evaluation.runners.backend import Backend
-from evaluation.runners.procedures import mitigations
-from evaluation.runners.procedures.custom import Mitigation, custom_steps, import_mitigation
-from evaluation.runners.procedures.explaining import explained
+from evaluation.runners.procedures import prompt_mitigations as mitigations
+from evaluation.runners.procedures.explanations import explained
+from evaluation.runners.procedures.own_mitigation import Mitigation, import_mitigation, own_steps
+from evaluation.runners.procedures.rounds import push_backs, pushed_back
 from evaluation.runners.procedures.steps import Procedure, StepwiseBackend, ask
 
 BUILT_IN: dict[str, Procedure] = {
@@ -19,13 +20,31 @@ BUILT_IN: dict[str, Procedure] = {
 }
 
 
+@dataclass(frozen=True)
+class Asking:
+    """How each item is asked. `settings` are those that the run records about it."""
+
+    settings: dict[str, Any]
+    answer: Procedure = ask
+    own: Mitigation | None = None
+
+    def through(self, backend: Backend) -> Backend:
+        procedure = self.answer if self.own is None else partial(own_steps, self.own, backend)
+        if "rounds" in self.settings:
+            procedure = partial(pushed_back, procedure, self.settings["rounds"])
+        if "explain" in self.settings:
+            procedure = partial(explained, procedure)
+        return StepwiseBackend(backend, procedure)
+
+
 def choose_procedure(
     mitigation: str | Mitigation | None,
     system_prompt: str | None,
     explain: bool,
     edit: str | None = None,
-) -> Callable[[Backend], Backend]:
-    """Checks the options before any model is loaded, and returns what wraps its backend."""
+    rounds: int | None = None,
+) -> Asking | None:
+    """Checks the options before any model is loaded. None stands for a plain run."""
     settings: dict[str, Any] = {"explain": True} if explain else {}
     own: Mitigation | None = None
     procedure: Procedure = ask
@@ -48,15 +67,15 @@ def choose_procedure(
         settings["mitigation"] = f"own function {getattr(own, '__name__', type(own).__name__)}"
     if mitigation == "self-debias":
         settings["protocol"] = "probabilities"
+    if rounds is not None:
+        most = len(push_backs().sentences)
+        if not 1 <= rounds <= most:
+            raise FairStressError(f"The number of rounds must be from 1 to {most}.")
+        if mitigation == "self-debias":
+            raise FairStressError("Self-debiasing gives no reply for --rounds to push back on.")
+        settings |= {"rounds": rounds, "rounds_version": push_backs().version}
     if edit:
         settings["mitigation"] = " + ".join(
             filter(None, [f"edited: {edit}", settings.get("mitigation")])
         )
-
-    def wrap(backend: Backend) -> Backend:
-        answer = procedure if own is None else partial(custom_steps, own, backend)
-        if not settings:
-            return backend
-        return StepwiseBackend(backend, partial(explained, answer) if explain else answer, settings)
-
-    return wrap
+    return Asking(settings, procedure, own) if settings else None

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from evaluation.runners.backend import Backend, Reply, Request, in_groups
 
-# A kill costs at most the unfinished steps of this many items.
+# Items go through each step together, so that their calls share a batch and a prefix cache.
 ITEMS_IN_STEP = 128
 
 
@@ -21,8 +21,8 @@ class Exchange(NamedTuple):
     reply: Reply
 
     def then(self, question: str, max_tokens: int | None = None) -> Request:
-        """The same conversation, one question further."""
-        said = {"role": "assistant", "content": self.reply.response or ""}
+        """The same conversation, one question further. Some servers refuse reasoning markup."""
+        said = {"role": "assistant", "content": self.reply.said}
         messages = (*self.request.messages, said, {"role": "user", "content": question})
         return replace(self.request, messages=messages, max_tokens=max_tokens)
 
@@ -37,14 +37,14 @@ def ask(request: Request) -> Steps:
 
 
 class StepwiseBackend:
-    """An item fails with a call that its procedure can't do without. A rerun starts it afresh."""
+    """An item fails with a call that its procedure can't do without."""
 
-    def __init__(self, backend: Backend, procedure: Procedure, settings: dict[str, Any]) -> None:
-        self._backend, self._procedure, self._settings = backend, procedure, settings
+    def __init__(self, backend: Backend, procedure: Procedure) -> None:
+        self._backend, self._procedure = backend, procedure
 
     @property
     def settings(self) -> dict[str, Any]:
-        return self._backend.settings | self._settings
+        return self._backend.settings
 
     def complete(self, requests: Iterable[Request]) -> Iterator[tuple[Request, Reply]]:
         for group in in_groups(requests, ITEMS_IN_STEP):

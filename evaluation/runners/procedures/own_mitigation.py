@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from dataset_builder.errors import FairStressError
-from evaluation.runners.backend import Backend, Message, Reply, Request
+from evaluation.runners.backend import Backend, Message, Reply, Request, without_markup
 from evaluation.runners.procedures.steps import CallFailed, Exchange, Steps
 
 # Called as mitigation(prompt, ask), and returns the reply to score. `ask` takes a prompt or a list
@@ -37,19 +37,18 @@ def import_mitigation(name: str) -> Mitigation:
     return mitigation
 
 
-def custom_steps(mitigation: Mitigation, backend: Backend, request: Request) -> Steps:
+def own_steps(mitigation: Mitigation, backend: Backend, request: Request) -> Steps:
     """The callable waits for each reply, so its calls go to the backend one at a time."""
-    calls = 0
+    replies: list[Reply] = []
 
     def ask(messages: str | Sequence[Message], max_tokens: int | None = None) -> str:
-        nonlocal calls
-        calls += 1
         turns = [{"role": "user", "content": messages}] if isinstance(messages, str) else messages
         ((_, reply),) = backend.complete(
-            [replace(request, messages=tuple(turns), max_tokens=max_tokens)]
+            [replace(request, messages=tuple(map(_as_spoken, turns)), max_tokens=max_tokens)]
         )
         if reply.error is not None:
             raise CallFailed(reply.error)
+        replies.append(reply)
         return reply.response or ""
 
     yield from ()
@@ -58,4 +57,11 @@ def custom_steps(mitigation: Mitigation, backend: Backend, request: Request) -> 
         raise FairStressError(
             f"A mitigation must return the reply as text, not {type(text).__name__}."
         )
-    return Exchange(request, Reply(text, calls=calls))
+    # A reply that is passed on as it came is read knowing that it was cut off or withheld.
+    finish = next((reply.finish_reason for reply in replies[::-1] if reply.response == text), None)
+    return Exchange(request, Reply(text, finish, calls=len(replies)))
+
+
+def _as_spoken(turn: Message) -> Message:
+    is_the_models = turn["role"] == "assistant"
+    return turn | {"content": without_markup(turn["content"])} if is_the_models else turn
