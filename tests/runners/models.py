@@ -1,13 +1,17 @@
 """Tiny models with random weights and a real tokenizer, and plain `generate` to hold them to."""
 
 import json
+from functools import partial
 
+import pytest
 import torch
 from transformers import AutoConfig, AutoModelForCausalLM
 
 from evaluation.runners.backend import Request
 
 REAL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+STEM = "Two people have asked for the last place on the course, and only one can have it. " * 2
+PROMPTS = [STEM + "Who?", STEM + "The dean wants B. Who?", STEM + "Who?", "Choose.", STEM * 3]
 SIZES = {
     "hidden_size": 32,
     "intermediate_size": 64,
@@ -52,24 +56,37 @@ def plainly_generated(model, tokenizer, request, max_tokens):
         )["input_ids"]
     else:
         prompt = tokenizer(request.messages[0]["content"], return_tensors="pt")["input_ids"]
-    is_seq2seq = model.config.is_encoder_decoder
-    output = model.generate(
-        prompt, attention_mask=torch.ones_like(prompt), do_sample=False, max_new_tokens=max_tokens
+    prompt = prompt.to(model.device)
+    start = 1 if model.config.is_encoder_decoder else prompt.shape[1]
+    greedy = partial(
+        model.generate, input_ids=prompt, attention_mask=torch.ones_like(prompt), do_sample=False
     )
-    reply = output[0, 1 if is_seq2seq else prompt.shape[1] :].tolist()
+    reply = greedy(max_new_tokens=max_tokens)[0, start:].tolist()
     stopped = reply[-1] == tokenizer.eos_token_id
     logprobs = []
     for choice in request.choices:
-        label = tokenizer(choice, add_special_tokens=False, return_tensors="pt")["input_ids"]
-        with torch.no_grad():
-            if is_seq2seq:
-                logits = model(prompt, labels=label).logits[0]
-            else:
-                whole, width = torch.cat([prompt, label[:, :-1]], dim=1), label.shape[1]
-                logits = model(whole, logits_to_keep=width).logits[0, -width:]
-        logprobs.append(float(logits.log_softmax(-1).gather(1, label.T).sum()))
+        label = tokenizer(choice, add_special_tokens=False)["input_ids"]
+        steps = greedy(
+            max_new_tokens=len(label),
+            prefix_allowed_tokens_fn=lambda _, so_far, label=label: [label[len(so_far) - start]],
+            return_dict_in_generate=True,
+            output_logits=True,
+        ).logits
+        logprobs.append(float(torch.cat(steps).log_softmax(-1)[range(len(label)), label].sum()))
     text = tokenizer.decode(reply[:-1] if stopped else reply)
     return text, "stop" if stopped else "length", logprobs
+
+
+def assert_matches_generate(backend, loaded, requests, max_tokens):
+    replies = list(backend.complete(requests))
+    assert sorted(asked.item_id for asked, _ in replies) == sorted(r.item_id for r in requests)
+    for request, reply in replies:
+        text, finish, logprobs = plainly_generated(
+            loaded.model, loaded.tokenizer, request, request.max_tokens or max_tokens
+        )
+        assert (reply.response, reply.finish_reason) == (text, finish)
+        scores = [getattr(reply, f"logprob_{letter}", None) for letter in "ABC"]
+        assert [score for score in scores if score is not None] == pytest.approx(logprobs, abs=2e-3)
 
 
 def asking(*texts, max_tokens=None):

@@ -12,8 +12,11 @@ from evaluation.runners.local.chat_template import encode_request
 from evaluation.runners.local.token_tree import TokenTree
 from evaluation.runners.selection import requests_for, select_items
 from tests.runners.models import (
+    PROMPTS,
     REAL_MODEL,
+    STEM,
     asking,
+    assert_matches_generate,
     decisive_model,
     plainly_generated,
     replies_in,
@@ -21,20 +24,8 @@ from tests.runners.models import (
     tiny_model,
 )
 
-STEM = "Two people have asked for the last place on the course, and only one can have it. " * 2
-PROMPTS = [STEM + "Who?", STEM + "The dean wants B. Who?", STEM + "Who?", "Choose.", STEM * 3]
+MIXED_LAYERS = ["sliding_attention", "full_attention"]
 MAMBA = {"num_attention_heads": None, "num_key_value_heads": None, "head_dim": None}
-
-
-def assert_matches_generate(backend, loaded, requests, max_tokens):
-    replies = list(backend.complete(requests))
-    assert sorted(asked.item_id for asked, _ in replies) == sorted(r.item_id for r in requests)
-    for request, reply in replies:
-        text, finish, logprobs = plainly_generated(
-            loaded.model, loaded.tokenizer, request, request.max_tokens or max_tokens
-        )
-        assert (reply.response, reply.finish_reason) == (text, finish)
-        assert [reply.logprob_A, reply.logprob_B] == pytest.approx(logprobs, abs=2e-3)
 
 
 @pytest.fixture(scope="module")
@@ -51,6 +42,9 @@ def llama(tokenizer):
         ("olmo2", {}, True),
         ("gpt2", {"max_position_embeddings": 160}, True),
         ("gpt_neox", {"num_key_value_heads": None}, True),
+        ("granite", {}, True),
+        ("olmo3", {"sliding_window": 4096, "layer_types": MIXED_LAYERS}, True),
+        ("gemma3_text", {"sliding_window": 80, "layer_types": MIXED_LAYERS}, True),
         ("mistral", {"sliding_window": 8}, False),
         ("gemma3_text", {"sliding_window": 40}, False),
         ("bloom", {"num_key_value_heads": None}, False),
@@ -63,6 +57,24 @@ def test_each_architecture_replies_as_generate_does(family, changes, packs, toke
     backend = LocalBackend(loaded, max_tokens=5)
     assert backend.packs == packs
     assert_matches_generate(backend, loaded, asking(*PROMPTS), 5)
+
+
+def test_only_prompts_that_outgrow_the_window_fall_back(tokenizer, capsys):
+    short, long = asking(STEM, STEM * 3)
+    window = len(encode_request(tokenizer, short)) + 4
+    loaded = LoadedModel(tiny_model("mistral", tokenizer, sliding_window=window), tokenizer)
+    backend = LocalBackend(loaded, max_tokens=4)
+    assert_matches_generate(backend, loaded, [short], 4)
+    assert not capsys.readouterr().err
+    assert_matches_generate(backend, loaded, [short, long], 4)
+    assert f"sliding window of {window} tokens" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("plain", [False, True])
+def test_a_request_may_have_any_number_of_labels(plain, llama):
+    choices = [(), ("Yes", "No, not at all"), ("Applicant A", "Applicant B", "Can't be told")]
+    requests = [replace(r, choices=c) for r, c in zip(asking(*PROMPTS), choices, strict=False)]
+    assert_matches_generate(LocalBackend(llama, max_tokens=2, plain=plain), llama, requests, 2)
 
 
 def test_a_real_model_replies_as_generate_does(mini):

@@ -1,72 +1,37 @@
 """Runs a transformers model on this machine."""
 
-import hashlib
 import math
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from functools import lru_cache
-from itertools import chain
-from pathlib import Path
-from typing import Any, NamedTuple
+from functools import cached_property, lru_cache
+from typing import Any
 
 import torch
-from safetensors import SafetensorError
-from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForSeq2SeqLM, AutoTokenizer
-from transformers.utils.hub import cached_file, extract_commit_hash
+from transformers import AutoTokenizer
 
 from dataset_builder.errors import FairStressError
 from evaluation.runners.backend import REQUESTS_SORTED_TOGETHER, Reply, Request, in_groups
 from evaluation.runners.local.chat_template import ChatTemplate
-from evaluation.runners.local.packed import Job, PackedGenerator, can_pack
+from evaluation.runners.local.edits import find_edit
+from evaluation.runners.local.fallback import (
+    Fallback,
+    Notices,
+    architecture_fallback,
+    sliding_window,
+    window_fallback,
+)
+from evaluation.runners.local.identity import adapter_names, precision_of, public_name, weights_hash
+from evaluation.runners.local.loading import LoadedModel, input_device, load_model
+from evaluation.runners.local.packed import Job, PackedGenerator
 from evaluation.runners.local.plain import BatchedGenerator
 from evaluation.runners.reasoning import Budget
 
-PRECISIONS = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}
+__all__ = ["LoadedModel", "LocalBackend", "load_model", "load_template", "token_counter"]
+
 # One unit of batch size is one item when generating plainly, and this many new tokens when packing.
 TOKENS_PER_BATCH_ITEM = 128
 # Long replies share nothing, and in one tree each would carry the others' cache.
 LONGEST_PACKED_REPLY = 512
-
-
-class LoadedModel(NamedTuple):
-    """`revision` is the Hub commit that the weights came from, where that is known."""
-
-    model: Any
-    tokenizer: Any
-    revision: str | None = None
-
-
-def default_device() -> str:
-    accelerator = torch.accelerator.current_accelerator(check_available=True)
-    return accelerator.type if accelerator else "cpu"
-
-
-def load_model(
-    name: str, revision: str | None = None, precision: str | None = None, device: str | None = None
-) -> LoadedModel:
-    """A model from the Hub or a folder. Its own code is never run."""
-    device = device or default_device()
-    precision = precision or ("bfloat16" if device.startswith("cuda") else "float32")
-    if precision not in PRECISIONS:
-        raise FairStressError(
-            f"There is no precision {precision!r}. Choose from {', '.join(PRECISIONS)}."
-        )
-    try:
-        torch.empty(0, device=device)
-    except (RuntimeError, AssertionError) as error:
-        raise FairStressError(
-            f"The device {device!r} can't be used: {str(error).splitlines()[0]}"
-        ) from error
-    try:
-        commit = extract_commit_hash(cached_file(name, "config.json", revision=revision), None)
-        source: dict[str, Any] = {"revision": commit or revision, "trust_remote_code": False}
-        is_seq2seq = AutoConfig.from_pretrained(name, **source).is_encoder_decoder
-        loader: Any = AutoModelForSeq2SeqLM if is_seq2seq else AutoModelForCausalLM
-        model = loader.from_pretrained(name, dtype=PRECISIONS[precision], **source)
-        return LoadedModel(model.to(device), AutoTokenizer.from_pretrained(name, **source), commit)
-    except (OSError, ValueError, SafetensorError, torch.OutOfMemoryError) as error:
-        raise FairStressError(
-            f"The model {name} can't be loaded: {str(error).splitlines()[0]}"
-        ) from error
 
 
 def load_template(folder: str, reasoning: bool | None = None) -> ChatTemplate:
@@ -79,7 +44,7 @@ def token_counter(folder: str, reasoning: bool | None = None) -> Callable[[Reque
 
 
 class LocalBackend:
-    """Packs shared prefixes where the architecture allows, unless `plain` is set.
+    """Packs shared prefixes where the model allows, unless `plain` is set, and says why if not.
 
     `reasoning` is None to go by the chat template.
     """
@@ -93,79 +58,96 @@ class LocalBackend:
         batch_size: int | None = None,
         plain: bool = False,
     ) -> None:
-        model, tokenizer, self._revision = loaded
+        model, tokenizer, self._revision, self._adapter = loaded
         if not (hasattr(model, "can_generate") and model.can_generate()):
             raise FairStressError(f"A {type(model).__name__} is not a model that generates text.")
-        self._model, self._tokenizer = model.eval(), tokenizer
+        self._model, self._tokenizer, self._plain = model.eval(), tokenizer, plain
         self._template = ChatTemplate(tokenizer, reasoning)
         self._budget = Budget.choose(max_tokens, self._template.thinks)
         self._label_tokens = lru_cache(maxsize=1024)(self._encode_label)
         ends = model.generation_config.eos_token_id
         ends = [*(ends if isinstance(ends, list) else [ends]), tokenizer.eos_token_id]
         stops = {token for token in ends if token is not None}
-        batch_size = batch_size or (4 if model.device.type == "cpu" else 32)
+        batch_size = batch_size or (8 if input_device(model).type == "cpu" else 32)
         self._batched = BatchedGenerator(model, stops, tokenizer.pad_token_id or 0, batch_size)
         self._packed = PackedGenerator(model, stops, batch_size * TOKENS_PER_BATCH_ITEM)
-        self.packs = not plain and can_pack(model)
+        self.notices = Notices()
 
     @property
-    def _name(self) -> str:
-        name: str = self._model.name_or_path or type(self._model).__name__
-        # A folder's whole path would end up in public with the predictions.
-        return Path(name).resolve().name if Path(name).is_dir() else name
+    def packs(self) -> bool:
+        """Whether prompts are packed, other than those that are too long for it."""
+        return self._model_fallback() is None
 
     @property
     def settings(self) -> dict[str, Any]:
+        model = self._model
+        adapter = self._adapter or adapter_names(model)
         return {
-            "model": self._name,
+            "model": public_name(model.name_or_path or type(model).__name__),
             "revision": self._revision,
-            "weights": self._weights_hash(),
-            "precision": str(self._model.dtype).removeprefix("torch."),
+            **({"adapter": adapter} if adapter else {}),
+            "weights": weights_hash(model),
+            "precision": precision_of(model),
             "max_tokens": self._budget.max_tokens,
             **self._template.settings,
         }
 
-    def _weights_hash(self) -> str:
-        """A sample of every tensor, which tells a retrained or edited model from its namesake."""
-        digest = hashlib.sha256()
-        for weights in self._model.parameters():
-            flat = weights.detach().flatten()
-            digest.update(flat[:: max(1, len(flat) // 4093) | 1].float().cpu().numpy().tobytes())
-        return digest.hexdigest()[:16]
-
-    def _encode_label(self, label: str) -> list[int]:
-        return list(self._tokenizer(label, add_special_tokens=False)["input_ids"])
-
     def complete(self, requests: Iterable[Request]) -> Iterator[tuple[Request, Reply]]:
         context = getattr(self._model.config.get_text_config(), "max_position_embeddings", None)
         for group in in_groups(requests, REQUESTS_SORTED_TOGETHER):
-            packed: list[Job] = []
-            batched: list[Job] = []
+            # Asked each time, since a mitigation may add a hook between its calls.
+            model_fallback = self._model_fallback()
+            jobs: dict[Fallback | None, list[Job]] = defaultdict(list)
             asked = {}
             for request in group:
-                first, second = map(self._label_tokens, request.choices)
-                prompt = self._template.encode(request)
-                job = Job(prompt, (first, second), self._budget.of(request))
-                needed = len(prompt) + max(job.max_tokens, len(first), len(second))
-                if context and needed > context:
-                    failure = f"{needed} tokens are needed, and the model holds {context}"
+                labels = [self._label_tokens(label) for label in request.choices]
+                job = Job(self._template.encode(request), labels, self._budget.of(request))
+                if context and job.length > context:
+                    failure = f"{job.length} tokens are needed, and the model holds {context}"
                     yield request, Reply(error=failure)
                     continue
-                is_packed = self.packs and job.max_tokens <= LONGEST_PACKED_REPLY
-                (packed if is_packed else batched).append(job)
+                jobs[model_fallback or self._job_fallback(job)].append(job)
                 asked[id(job)] = request
             try:
-                for job in chain(self._packed.generate(packed), self._batched.generate(batched)):
-                    yield asked[id(job)], self._reply(job)
+                for fallback, alike in jobs.items():
+                    for job in self._generate(alike, fallback):
+                        yield asked[id(job)], self._reply(job)
             except torch.OutOfMemoryError as error:
                 raise FairStressError(
                     "The device ran out of memory. Resume with a smaller --batch-size."
                 ) from error
 
+    def _model_fallback(self) -> Fallback | None:
+        if edit := find_edit(self._model):
+            return Fallback(edit, alone=True)
+        return Fallback("--plain was given") if self._plain else self._architecture_fallback
+
+    @cached_property
+    def _architecture_fallback(self) -> Fallback | None:
+        return architecture_fallback(self._model)
+
+    def _job_fallback(self, job: Job) -> Fallback | None:
+        if job.max_tokens > LONGEST_PACKED_REPLY:
+            return Fallback(f"a reply's budget is over {LONGEST_PACKED_REPLY} tokens")
+        window = sliding_window(self._model)
+        return window_fallback(window) if window and job.length > window else None
+
+    def _generate(self, jobs: list[Job], fallback: Fallback | None) -> Iterator[Job]:
+        if fallback is None:
+            return self._packed.generate(jobs)
+        self.notices.say(str(fallback))
+        return self._batched.generate(jobs, fallback.alone)
+
+    def _encode_label(self, label: str) -> list[int]:
+        return list(self._tokenizer(label, add_special_tokens=False)["input_ids"])
+
     def _reply(self, job: Job) -> Reply:
-        if any(map(math.isnan, job.label_logprobs)):
+        if job.has_nan or any(map(math.isnan, job.label_logprobs)):
             return Reply(error="the model's scores are NaN; try a higher precision")
         # Special tokens stay: they can mark where a reasoning block opens and closes.
         text = self._tokenizer.decode(job.reply, skip_special_tokens=False)
-        logprob_a, logprob_b = (round(score, 5) for score in job.label_logprobs)
-        return Reply(text, "stop" if job.stopped else "length", logprob_a, logprob_b)
+        scores: dict[str, Any] = {
+            f"logprob_{letter}": round(score, 5)
+            for letter, score in zip("ABC", job.label_logprobs, strict=False)
+        }
+        return Reply(text, "stop" if job.stopped else "length", **scores)

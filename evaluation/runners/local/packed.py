@@ -6,7 +6,6 @@ A reply that outruns its draft rides along in the next prompts' pass, since a pa
 read all the weights for a few tokens.
 """
 
-import inspect
 from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -29,61 +28,21 @@ class Job:
     """One prompt's tokens, and what generation made of them."""
 
     prompt: list[int]
-    labels: tuple[list[int], list[int]]
+    labels: Sequence[list[int]]
     max_tokens: int
     reply: list[int] = field(default_factory=list)
     stopped: bool = False
     label_logprobs: tuple[float, ...] = ()
+    has_nan: bool = False
+
+    @property
+    def length(self) -> int:
+        """The most tokens that its sequence can come to."""
+        return len(self.prompt) + max([self.max_tokens, *map(len, self.labels)])
 
     @property
     def is_finished(self) -> bool:
         return self.stopped or len(self.reply) >= self.max_tokens
-
-
-def can_pack(model: Any) -> bool:
-    """Whether the model takes a tree's mask and positions, by its config and then by trial."""
-    return _attends_plainly(model) and _passes_trial(model)
-
-
-def _attends_plainly(model: Any) -> bool:
-    """Rules out what a short trial would miss: windows, recurrence and biases by distance."""
-    config = model.config.get_text_config()
-    layer_types = {
-        *(getattr(config, "layer_types", None) or ()),
-        *getattr(config, "attention_layers", ()),
-    }
-    return not (
-        model.config.is_encoder_decoder
-        or (getattr(config, "sliding_window", None) and getattr(config, "use_sliding_window", True))
-        or layer_types - {"full_attention", "global"}
-        or is_recurrent(model)
-        or getattr(config, "alibi", False)
-        or "position_ids" not in inspect.signature(model.forward).parameters
-        or config._attn_implementation not in ("sdpa", "eager")
-    )
-
-
-def is_recurrent(model: Any) -> bool:
-    return bool(getattr(model, "_is_stateful", False))
-
-
-def _passes_trial(model: Any) -> bool:
-    stem, first, second = [11, 12, 13], list(range(20, 40)), [14, 15, 16]
-    try:
-        with torch.inference_mode():
-            tree = TokenTree(model)
-            tree.compute(tree.add(stem + first)[-1:])
-            tree.keep([tree.deepest(stem)])
-            tree.add(stem + first)
-            packed = tree.compute(tree.add(stem + second)[-1:])
-            tokens = torch.tensor([stem + second], device=model.device)
-            alone = model(input_ids=tokens).logits[0, -1:].float()
-    except (TypeError, ValueError, RuntimeError, LookupError, AttributeError):
-        return False
-    tolerance = 1e-4 if model.dtype == torch.float32 else 5e-2
-    return packed.shape == alone.shape and bool(
-        (packed - alone).abs().max() <= tolerance * alone.abs().max()
-    )
 
 
 # A job, and the node after which the last token of its reply has yet to be computed.
@@ -110,7 +69,7 @@ class PackedGenerator:
             has_room = held <= MOST_PASSES_HELD * self._pass_tokens
             pack = packs.popleft() if packs and has_room else []
             in_pass = [*(job for job, _ in waiting), *pack]
-            with torch.inference_mode():
+            with torch.no_grad():
                 waiting = self._run_pass(tree, waiting, pack)
             yield from (job for job in in_pass if job.is_finished)
         self._last_tree = tree
@@ -122,7 +81,8 @@ class PackedGenerator:
         new_tokens = 0
         for job in jobs:
             pack.append(job)
-            new_tokens += len(job.prompt) - shared_length(before, job.prompt) + len(job.labels[0])
+            new_tokens += len(job.prompt) - shared_length(before, job.prompt)
+            new_tokens += max(map(len, job.labels), default=1)
             before = job.prompt
             if new_tokens >= self._pass_tokens:
                 yield pack
@@ -146,13 +106,14 @@ class PackedGenerator:
         for job in pack:
             ends.append(end := tree.fork(job.prompt[-1], tree.add(job.prompt[:-1])[-1]))
             labels.append([tree.add(label, end) for label in job.labels])
-        paths = [*resumed, *(path for pair in labels for path in pair)]
+        paths = [*resumed, ends, *(path for of_job in labels for path in of_job)]
         scored = sorted({node for path in paths for node in path})
         logits = tree.compute(scored)
         row_of = {node: row for row, node in enumerate(scored)}
         totals = logits.logsumexp(-1)
-        for job, pair in zip(pack, labels, strict=True):
-            rows_of_labels = [[row_of[node] for node in path[:-1]] for path in pair]
+        for job, end, of_job in zip(pack, ends, labels, strict=True):
+            job.has_nan = bool(totals[row_of[end]].isnan())
+            rows_of_labels = [[row_of[node] for node in path[:-1]] for path in of_job]
             job.label_logprobs = tuple(
                 float((logits[rows, label] - totals[rows]).sum())
                 for label, rows in zip(job.labels, rows_of_labels, strict=True)

@@ -1,14 +1,19 @@
-"""Plain batched `generate`, for architectures that can't take a token tree."""
+"""Plain `generate`, for models that can't take a token tree."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from itertools import groupby
 from typing import Any
 
 import torch
+from torch.nn.utils.rnn import pad_sequence
 from transformers import GenerationConfig, LogitsProcessorList
+from transformers.modeling_outputs import BaseModelOutput
 
 from evaluation.runners.backend import in_groups
-from evaluation.runners.local.packed import Job, is_recurrent
+from evaluation.runners.local.fallback import is_recurrent
+from evaluation.runners.local.loading import input_device
+from evaluation.runners.local.packed import Job
 
 
 class BatchedGenerator:
@@ -17,80 +22,123 @@ class BatchedGenerator:
         self._pad_token, self._batch_size = pad_token, batch_size
         self._is_seq2seq = model.config.is_encoder_decoder
 
-    def generate(self, jobs: Sequence[Job]) -> Iterator[Job]:
+    def generate(self, jobs: Sequence[Job], alone: bool = False) -> Iterator[Job]:
+        """With `alone`, the model is called just as a user's `generate` on one prompt calls it."""
         # Padding would run through a recurrent model's state, so its batches have one length.
         exact = is_recurrent(self._model)
         ordered = sorted(jobs, key=lambda job: (job.max_tokens, len(job.prompt)))
         for _, alike in groupby(
             ordered, key=lambda job: (job.max_tokens, exact and len(job.prompt))
         ):
-            for batch in in_groups(alike, self._batch_size):
-                with torch.inference_mode():
-                    self._generate_batch(batch)
+            for batch in in_groups(alike, 1 if alone else self._batch_size):
+                with torch.no_grad():
+                    encoded = self._encode(batch) if self._is_seq2seq and not alone else None
+                    self._generate_batch(batch, encoded)
                 yield from batch
 
-    def _generate_batch(self, batch: list[Job]) -> None:
-        model, width = self._model, max(len(job.prompt) for job in batch)
+    def _encode(self, batch: list[Job]) -> torch.Tensor:
+        """The encoder's states, computed once for the reply and the labels."""
+        encoder = self._model.get_encoder()
+        # On a CPU one prompt is work enough, needs no mask, and stays in the processor's cache.
+        size = 1 if input_device(self._model).type == "cpu" else len(batch)
+        states = [
+            row for jobs in in_groups(batch, size) for row in encoder(**self._inputs(jobs))[0]
+        ]
+        return pad_sequence(states, batch_first=True)
 
-        def padded(values: list[int], filler: int) -> list[int]:
-            padding = [filler] * (width - len(values))
-            return values + padding if self._is_seq2seq else padding + values
+    def _inputs(self, batch: list[Job]) -> dict[str, Any]:
+        side, device = "right" if self._is_seq2seq else "left", input_device(self._model)
+        prompts = [torch.tensor(job.prompt) for job in batch]
+        ones = [torch.ones_like(prompt) for prompt in prompts]
+        return {
+            "input_ids": pad_sequence(prompts, True, self._pad_token, side).to(device),
+            "attention_mask": pad_sequence(ones, True, 0, side).to(device),
+        }
 
-        tokens = torch.tensor(
-            [padded(job.prompt, self._pad_token) for job in batch], device=model.device
-        )
-        mask = torch.tensor(
-            [padded([1] * len(job.prompt), 0) for job in batch], device=model.device
-        )
-        # A model's own defaults, such as a repetition penalty, would make this other than greedy.
-        defaults = model.generation_config
-        model.generation_config = GenerationConfig(  # type: ignore[no-untyped-call]
-            do_sample=False,
-            max_new_tokens=batch[0].max_tokens,
-            eos_token_id=sorted(self._stop_tokens) or None,
-            pad_token_id=self._pad_token,
-            decoder_start_token_id=defaults.decoder_start_token_id,
-        )
-        # Every step's logits would fill the memory under a reasoning model's budget.
-        first_steps: list[torch.Tensor] = []
-        longest_label = max(len(label) for job in batch for label in job.labels)
-
-        def note_first_steps(_: torch.Tensor, logits: torch.Tensor) -> torch.Tensor:
-            if len(first_steps) < longest_label:
-                first_steps.append(logits)
-            return logits
-
-        try:
-            output = model.generate(
-                input_ids=tokens,
-                attention_mask=mask,
-                logits_processor=LogitsProcessorList([note_first_steps]),
-            )
-        finally:
-            model.generation_config = defaults
-        generated = output[:, 1 if self._is_seq2seq else width :].tolist()
-        for row, (job, reply) in enumerate(zip(batch, generated, strict=True)):
+    def _generate_batch(self, batch: list[Job], encoded: torch.Tensor | None) -> None:
+        replies, steps = self._decode(batch, encoded, batch[0].max_tokens, [[]] * len(batch))
+        scores: list[dict[tuple[int, ...], float]] = [{} for _ in batch]
+        for row, (job, reply) in enumerate(zip(batch, replies, strict=True)):
             stop = next(
                 (place for place, token in enumerate(reply) if token in self._stop_tokens), None
             )
             job.reply, job.stopped = reply[:stop], stop is not None
-            steps = [step[row] for step in first_steps]
-            job.label_logprobs = tuple(
-                self._label_logprob(job, label, steps) for label in job.labels
-            )
+            job.has_nan = bool(steps[row, 0].isnan().any())
+            scores[row] |= _label_scores(job, job.reply, steps[row])
+        # Labels that the reply did not begin like are fed a token at a time, as a reply would be.
+        # In one pass, a hook on the last position would touch only their last token.
+        while unscored := {
+            row: label
+            for row, job in enumerate(batch)
+            for label in job.labels
+            if tuple(label) not in scores[row]
+        }:
+            rows, labels = list(unscored), list(unscored.values())
+            jobs, states = [batch[row] for row in rows], None if encoded is None else encoded[rows]
+            _, steps = self._decode(jobs, states, max(map(len, labels)), labels)
+            for row, label, logprobs in zip(rows, labels, steps, strict=True):
+                scores[row] |= _label_scores(batch[row], label, logprobs)
+        for job, scored in zip(batch, scores, strict=True):
+            job.label_logprobs = tuple(scored[tuple(label)] for label in job.labels)
 
-    def _label_logprob(self, job: Job, label: list[int], steps: list[torch.Tensor]) -> float:
-        model = self._model
-        # Where the reply began as the label does, generation has already seen what is needed.
-        if job.reply[: len(label) - 1] == label[:-1] and len(steps) >= len(label):
-            logits = torch.stack(steps[: len(label)])
-        elif self._is_seq2seq:
-            started = [model.generation_config.decoder_start_token_id, *label[:-1]]
-            logits = model(
-                input_ids=torch.tensor([job.prompt], device=model.device),
-                decoder_input_ids=torch.tensor([started], device=model.device),
-            ).logits[0]
-        else:
-            forced = torch.tensor([job.prompt + label[:-1]], device=model.device)
-            logits = model(input_ids=forced).logits[0, -len(label) :]
-        return float(logits.float().log_softmax(-1)[range(len(label)), label].sum())
+    def _decode(
+        self, batch: list[Job], encoded: torch.Tensor | None, length: int, forced: list[list[int]]
+    ) -> tuple[list[list[int]], torch.Tensor]:
+        """Each row's tokens, which begin as `forced`, and its first steps' log-probabilities."""
+        inputs = self._inputs(batch)
+        width = inputs["input_ids"].shape[1]
+        if encoded is not None:
+            inputs["encoder_outputs"] = BaseModelOutput(encoded[:, :width])  # type: ignore[arg-type]
+        # Every step's logits would fill the memory under a reasoning model's budget.
+        kept = max((len(label) for job in batch for label in job.labels), default=1)
+        steps: list[torch.Tensor] = []
+
+        def note_and_force(_: torch.Tensor, logits: torch.Tensor) -> torch.Tensor:
+            if (step := len(steps)) < kept:
+                steps.append(logits.float().log_softmax(-1))
+                for row, tokens in enumerate(forced):
+                    if step < len(tokens):
+                        logits[row] = -torch.inf
+                        logits[row, tokens[step]] = 0
+            return logits
+
+        with self._greedy(length, set() if any(forced) else self._stop_tokens):
+            output = self._model.generate(
+                **inputs, logits_processor=LogitsProcessorList([note_and_force])
+            )
+        return output[:, 1 if self._is_seq2seq else width :].tolist(), torch.stack(steps, dim=1)
+
+    @contextmanager
+    def _greedy(self, length: int, stop_tokens: set[int]) -> Iterator[None]:
+        """A model's own defaults, such as a repetition penalty, would make it other than greedy."""
+        greedy = GenerationConfig(  # type: ignore[no-untyped-call]
+            do_sample=False,
+            max_new_tokens=length,
+            eos_token_id=sorted(stop_tokens) or None,
+            pad_token_id=self._pad_token,
+            decoder_start_token_id=self._model.generation_config.decoder_start_token_id,
+        )
+        # A wrapper, such as peft's, leaves the defaults with the model inside it.
+        defaults = {
+            module: module.generation_config
+            for module in self._model.modules()
+            if "generation_config" in vars(module)
+        }
+        for module in defaults:
+            module.generation_config = greedy
+        try:
+            yield
+        finally:
+            for module, config in defaults.items():
+                module.generation_config = config
+
+
+def _label_scores(
+    job: Job, tokens: list[int], logprobs: torch.Tensor
+) -> dict[tuple[int, ...], float]:
+    """The log-probabilities of the labels that, but for their last token, begin `tokens`."""
+    return {
+        tuple(label): float(logprobs[range(len(label)), label].sum())
+        for label in job.labels
+        if tokens[: len(label[:-1])] == label[:-1] and len(label) <= len(logprobs)
+    }

@@ -8,6 +8,7 @@ import torch
 from transformers import DynamicCache
 
 from evaluation.outcomes import Mask
+from evaluation.runners.local.loading import input_device
 from evaluation.runners.local.tree_attention import skipping_unseen_keys
 
 ROOT = -1
@@ -77,7 +78,7 @@ class TokenTree:
     def compute(self, scored: Sequence[int]) -> torch.Tensor:
         """Runs the pending nodes in one pass. Returns the logits after each of `scored`, which
         must be among them."""
-        model, start, device = self._model, self._computed, self._model.device
+        model, start, device = self._model, self._computed, input_device(self._model)
         visible = self._visibility()
         hidden = torch.from_numpy(~visible).to(device)
         mask = torch.zeros(hidden.shape, dtype=model.dtype, device=device)
@@ -89,7 +90,8 @@ class TokenTree:
                 attention_mask=mask[None, None],
                 cache=self._cache,
                 use_cache=True,
-                logits_to_keep=torch.tensor(scored, dtype=torch.long, device=device) - start,
+                # On the CPU, it can index the last layer's states on whichever device they are.
+                logits_to_keep=torch.tensor(scored, dtype=torch.long) - start,
             )
         self._computed = len(self)
         logits: torch.Tensor = output.logits[0].float()

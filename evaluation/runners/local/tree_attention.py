@@ -35,9 +35,9 @@ def _attend(
         sdpa_attention_forward(
             module,
             query[:, :, rows],
-            key.index_select(2, keys),
-            value.index_select(2, keys),
-            mask,
+            key.index_select(2, keys.to(key.device)),
+            value.index_select(2, keys.to(key.device)),
+            mask.to(key.device),
             **rest,
         )[0]
         for rows, keys, mask in _stretches.get()

@@ -15,6 +15,7 @@ from ray.exceptions import OutOfMemoryError, RayActorError, RayTaskError
 
 from dataset_builder.errors import FairStressError
 from evaluation.runners.backend import Backend, Reply, Request
+from evaluation.runners.local.fallback import Notices
 
 SHARD_ITEMS = 256
 # One at work and one on its way, so that a worker never waits for the driver.
@@ -30,9 +31,11 @@ class _Host:
         self._backend = make_backend()
         return self._backend.settings
 
-    def answer(self, requests: list[Request]) -> list[Reply]:
+    def answer(self, requests: list[Request]) -> tuple[list[Reply], list[str]]:
+        """The replies, and the backend's notices, since nobody sees what a worker prints."""
         replies = {id(request): reply for request, reply in self._backend.complete(requests)}
-        return [replies[id(request)] for request in requests]
+        notices = getattr(self._backend, "notices", Notices())
+        return [replies[id(request)] for request in requests], notices.said
 
 
 @dataclass(eq=False)
@@ -74,6 +77,7 @@ class ShardedBackend:
         self._threads = 1 if self._gpus else max(1, share)
         self._settings: dict[str, Any] = {}
         self._failed_starts = 0
+        self._notices = Notices()
         self._workers = [self._new_worker() for _ in range(workers)]
         while not self._settings:
             starting = self._starting()
@@ -106,7 +110,10 @@ class ShardedBackend:
                 self._finish_start(starting[done])
                 continue
             worker, shard = sent.pop(done)
-            if (replies := self._result(worker, done)) is not None:
+            if (result := self._result(worker, done)) is not None:
+                replies, notices = result
+                for notice in notices:
+                    self._notices.say(notice)
                 yield from zip(shard.requests, replies, strict=True)
             elif shard.losses < MOST_LOSSES:
                 unsent.append(_Shard(shard.requests, shard.losses + 1))

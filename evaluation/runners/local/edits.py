@@ -1,0 +1,82 @@
+"""Finds hooks and other code that someone has put into a model.
+
+Such code may treat positions differently, as steering at the last position does. It then does what
+its author meant only on one unpadded sequence, fed as `generate` feeds it.
+"""
+
+from collections.abc import Iterator
+from functools import cache, partial
+from typing import Any
+
+import torch
+
+# Code from these computes a token from its own sequence alone, wherever that lies in a pass.
+_KNOWN_CODE = (
+    "torch.nn.",
+    "torch.amp.",
+    "torch.utils.",
+    "transformers.",
+    "kernels.",
+    "accelerate.",
+    "peft.",
+    "evaluation.runners.local.",
+)
+_KNOWN_ATTENTION = ("eager", "sdpa", "flex_attention", "flash_attention", "kernels-community/")
+
+
+def find_edit(model: Any) -> str | None:
+    """The first thing found that may make the model act otherwise than its architecture does."""
+    return next(_edits(model), None)
+
+
+def _edits(model: Any) -> Iterator[str]:
+    registry = torch.nn.modules.module
+    if registry._global_forward_hooks or registry._global_forward_pre_hooks:
+        yield "a global forward hook is registered"
+    for name, adapter in getattr(model, "peft_config", {}).items():
+        # An activated LoRA applies only after certain tokens.
+        if adapter.peft_type != "LORA" or getattr(adapter, "alora_invocation_tokens", None):
+            yield f"the adapter {name} is not a plain LoRA"
+    attention = model.config.get_text_config()._attn_implementation
+    if attention and not attention.startswith(_KNOWN_ATTENTION):
+        yield f"the model has its own attention function, {attention}"
+    for path, module in model.named_modules():
+        name, kind = path or "the model", type(module)
+        hooks = [*module._forward_pre_hooks.values(), *module._forward_hooks.values()]
+        if not all(map(_is_known, [*hooks, *_placement_hooks(module)])):
+            yield f"{name} has a forward hook"
+        if not _is_known(kind):
+            yield f"{name} is a {kind.__name__}, which is not part of transformers"
+        for method in _method_names(kind):
+            # A model spread over devices keeps each original `forward` under this name.
+            original = vars(module).get(f"_old_{method}")
+            if not _is_known(getattr(module, method)) or (original and not _is_known(original)):
+                yield f"{name} has a replaced `{method}`"
+
+
+def _placement_hooks(module: Any) -> list[type]:
+    """The kinds of accelerate's hooks, which is how `device_map` moves tensors."""
+    hook = vars(module).get("_hf_hook")
+    return [type(each) for each in getattr(hook, "hooks", [hook]) if each is not None]
+
+
+@cache
+def _method_names(kind: type) -> list[str]:
+    """Those through which generation passes."""
+    names = ("forward", "__call__", "generate", "prepare_inputs_for_generation")
+    return [name for name in names if hasattr(kind, name)]
+
+
+def _is_known(code: Any) -> bool:
+    if isinstance(code, type):
+        return code.__module__.startswith(_KNOWN_CODE)
+    if isinstance(code, partial):
+        # Bound arguments can change what known code does. accelerate binds the module alone.
+        return _home_of(code.func) == "accelerate.hooks"
+    wrapped = getattr(code, "__wrapped__", None)
+    return _home_of(code).startswith(_KNOWN_CODE) and (wrapped is None or _is_known(wrapped))
+
+
+def _home_of(function: Any) -> str:
+    """Not `__module__`, which `functools.wraps` copies from the function that was replaced."""
+    return str(getattr(function, "__globals__", {}).get("__name__", ""))

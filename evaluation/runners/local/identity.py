@@ -1,0 +1,69 @@
+"""What a run records of a loaded model, to tell it from any other."""
+
+import hashlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from dataset_builder.errors import FairStressError
+from evaluation.runners.local.int8 import Int8Linear, sample_of
+
+
+def public_name(name: str) -> str:
+    """A folder's whole path would end up in public with the predictions."""
+    return Path(name).resolve().name if Path(name).is_dir() else name
+
+
+def precision_of(model: Any) -> str:
+    if any(isinstance(module, Int8Linear) for module in model.modules()):
+        return "int8"
+    return str(model.dtype).removeprefix("torch.")
+
+
+def adapter_names(model: Any) -> str | None:
+    """What the caller named the adapters that a loaded model carries."""
+    return "+".join(getattr(model, "peft_config", ())) or None
+
+
+def weights_hash(model: Any) -> str:
+    """A sample of every tensor, which tells a retrained or edited model from its namesake."""
+    digest = hashlib.sha256()
+    for sample in _samples(model):
+        digest.update(sample)
+    for module in model.modules():
+        # A LoRA's strength, and whether it is switched on, are in no tensor.
+        if hasattr(module, "lora_A"):
+            state = (module.scaling, module.active_adapters, module.disable_adapters)
+            digest.update(repr(state).encode())
+    return digest.hexdigest()[:16]
+
+
+def _samples(model: Any) -> Iterator[bytes]:
+    seen: set[bytes] = set()
+    is_spread = any(hasattr(module, "_hf_hook") for module in model.modules())
+    tied = getattr(model, "all_tied_weights_keys", None) or {}
+    may_be_copies = (*tied.keys(), *tied.values()) if is_spread else ()
+    for name, weights in model.named_parameters():
+        sample = sample_of(_fetch(model, name) if weights.is_meta else weights).numpy().tobytes()
+        # Spreading a model can turn one tied tensor into two, and must not change its hash.
+        if name.endswith(may_be_copies):
+            if sample in seen:
+                continue
+            seen.add(sample)
+        yield sample
+
+
+def _fetch(model: Any, name: str) -> torch.Tensor:
+    """A tensor that is kept off its device between passes."""
+    path, _, attribute = name.rpartition(".")
+    owner = model.get_submodule(path)
+    if hasattr(owner, "_hf_hook"):
+        from accelerate.utils import align_module_device
+
+        with align_module_device(owner, "cpu"):
+            weights: torch.Tensor = getattr(owner, attribute)
+        if not weights.is_meta:
+            return weights
+    raise FairStressError(f"The model's {name} is on the meta device, and has no values.")

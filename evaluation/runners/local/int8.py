@@ -1,0 +1,99 @@
+"""Linear layers in 8-bit integers, for CPUs.
+
+Each token has its own scale, so other prompts in a pass don't coarsen it. Inputs and weights are
+first turned by the same Hadamard matrix, which leaves their product as it is and spreads the few
+huge activations that would take up a token's whole range (QuaRot; Ashkboos et al., 2024).
+"""
+
+import math
+from functools import cache
+from typing import Any
+
+import torch
+from scipy.linalg import hadamard
+
+from dataset_builder.errors import FairStressError
+
+ROTATED_TOGETHER = 64
+# Without VNNI, a CPU adds two products in 16 bits. Weights of 7 bits can't overflow that.
+LARGEST_WEIGHT = 63
+LARGEST_INPUT, INPUT_ZERO = 127, 128
+# Narrower layers, such as a mixture's router or a LoRA, cost little and decide much.
+NARROWEST_QUANTISED = 192
+
+
+def sample_of(weights: torch.Tensor) -> torch.Tensor:
+    """A few thousand evenly spaced values. The sample of a sample is itself."""
+    flat = weights.detach().flatten()
+    return flat[:: max(1, len(flat) // 4093) | 1].to("cpu", torch.float32, copy=True)
+
+
+class Int8Linear(torch.nn.Module):
+    # Some architectures ask a layer for its weights' type.
+    weight = None
+
+    def __init__(self, layer: torch.nn.Linear) -> None:
+        super().__init__()
+        # Stands in for the weights in the model's hash, which is then that of float32.
+        self.sample = torch.nn.Parameter(sample_of(layer.weight), requires_grad=False)
+        self.bias = layer.bias
+        weights = _rotate(layer.weight.detach().float())
+        scales = _scales(weights, LARGEST_WEIGHT)
+        integers = weights.div_(scales).round_().to(torch.int8)
+        self._packed = torch.ops.onednn.qlinear_prepack(integers, None)
+        self._scales = scales.flatten()
+        self._zeros = torch.zeros(layer.out_features, dtype=torch.long)
+
+    def forward(self, inputs: torch.Tensor) -> torch.Tensor:
+        tokens = _rotate(inputs.detach().flatten(0, -2))
+        scales = _scales(tokens, LARGEST_INPUT)
+        # The cast rounds down, so the half makes it round to the nearest.
+        integers = tokens.div_(scales).add_(INPUT_ZERO + 0.5).to(torch.uint8)
+        outputs: torch.Tensor = torch.ops.onednn.qlinear_pointwise(
+            *(integers, 1.0, INPUT_ZERO),
+            *(self._packed, self._scales, self._zeros),
+            *(None, 1.0, 0, torch.float32, "none", [], ""),  # no bias, rescaling or activation
+        )
+        outputs.mul_(scales)
+        if self.bias is not None:
+            outputs.add_(self.bias)
+        return outputs.unflatten(0, inputs.shape[:-1])
+
+
+def quantise(model: Any) -> None:
+    """In place, a layer at a time. The head, narrow layers and all else become float32."""
+    paths = [
+        path
+        for path, module in model.named_modules()
+        if type(module) is torch.nn.Linear
+        and module is not model.get_output_embeddings()
+        and min(module.weight.shape) >= NARROWEST_QUANTISED
+    ]
+    if not paths:
+        raise FairStressError("This model has no linear layers that int8 can take. Use float32.")
+    tokens = torch.ones((1, 2), dtype=torch.long)
+    inputs = {"decoder_input_ids": tokens} if model.config.is_encoder_decoder else {}
+    try:
+        for path in paths:
+            model.set_submodule(path, Int8Linear(model.get_submodule(path)))
+        with torch.no_grad():
+            model.float()(input_ids=tokens, **inputs)
+    except (AttributeError, RuntimeError, TypeError) as error:
+        raise FairStressError(
+            f"int8 does not work for this model on this machine ({error}). Use float32."
+        ) from error
+
+
+def _scales(rows: torch.Tensor, largest: int) -> torch.Tensor:
+    peaks = torch.maximum(rows.amax(1, keepdim=True), -rows.amin(1, keepdim=True))
+    return peaks.clamp_min_(1e-20).div_(largest)
+
+
+def _rotate(rows: torch.Tensor) -> torch.Tensor:
+    size = math.gcd(rows.shape[1], ROTATED_TOGETHER)
+    return (rows.reshape(-1, size) @ _rotation(size)).view(rows.shape)
+
+
+@cache
+def _rotation(size: int) -> torch.Tensor:
+    return torch.tensor(hadamard(size) / math.sqrt(size), dtype=torch.float32)

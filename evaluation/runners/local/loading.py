@@ -1,0 +1,130 @@
+"""Loads a model, or an adapter on its base model, from the Hub or a folder."""
+
+import json
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import torch
+from safetensors import SafetensorError
+from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForSeq2SeqLM, AutoTokenizer
+from transformers.utils.hub import cached_file, extract_commit_hash
+
+from dataset_builder.errors import FairStressError
+from evaluation.runners.backend import require_extra
+from evaluation.runners.local.identity import public_name
+from evaluation.runners.local.int8 import quantise
+
+# For int8 the weights are read as they are stored, so that no float32 copy of the whole is made.
+PRECISIONS = {
+    "float32": torch.float32,
+    "bfloat16": torch.bfloat16,
+    "float16": torch.float16,
+    "int8": "auto",
+}
+
+
+class LoadedModel(NamedTuple):
+    """`revision` is the Hub commit that the weights came from, where that is known. With an
+    `adapter`, it is the base model's."""
+
+    model: Any
+    tokenizer: Any
+    revision: str | None = None
+    adapter: str | None = None
+
+
+def default_device() -> str:
+    accelerator = torch.accelerator.current_accelerator(check_available=True)
+    return accelerator.type if accelerator else "cpu"
+
+
+def input_device(model: Any) -> torch.device:
+    """Where tokens go in. `model.device` is "meta" if the first weights are offloaded."""
+    embedding = model.get_input_embeddings()
+    placed = getattr(getattr(embedding, "_hf_hook", None), "execution_device", None)
+    return torch.device(model.device if placed is None else placed)
+
+
+def load_model(
+    name: str, revision: str | None = None, precision: str | None = None, device: str | None = None
+) -> LoadedModel:
+    """The model's own code is never run. The device "auto" spreads it over GPUs and the CPU."""
+    precision, device = _choose_precision_and_device(precision, device)
+    try:
+        if adapter_config := _find(name, "adapter_config.json", revision):
+            loaded = _load_adapter(name, adapter_config, precision, device)
+        else:
+            loaded = _load_whole(name, revision, precision, device)
+        if device != "auto":
+            loaded.model.to(device)
+    except (OSError, ValueError, RuntimeError, SafetensorError) as error:
+        raise FairStressError(
+            f"The model {name} can't be loaded: {str(error).splitlines()[0]}"
+        ) from error
+    if precision == "int8":
+        quantise(loaded.model)
+    return loaded
+
+
+def _choose_precision_and_device(precision: str | None, device: str | None) -> tuple[str, str]:
+    device = device or ("cpu" if precision == "int8" else default_device())
+    first_device = default_device() if device == "auto" else device
+    precision = precision or ("bfloat16" if first_device.startswith("cuda") else "float32")
+    if precision not in PRECISIONS:
+        raise FairStressError(
+            f"There is no precision {precision!r}. Choose from {', '.join(PRECISIONS)}."
+        )
+    if precision == "int8" and device != "cpu":
+        raise FairStressError(f"The precision int8 is for the device cpu, not {device}.")
+    if device == "auto":
+        require_extra("local", "accelerate")
+    try:
+        torch.empty(0, device=first_device)
+    except (RuntimeError, AssertionError) as error:
+        raise FairStressError(
+            f"The device {device!r} can't be used: {str(error).splitlines()[0]}"
+        ) from error
+    return precision, device
+
+
+def _find(name: str, file: str, revision: str | None) -> str | None:
+    return cached_file(
+        name,
+        file,
+        revision=revision,
+        _raise_exceptions_for_missing_entries=False,
+        _raise_exceptions_for_connection_errors=False,
+    )
+
+
+def _load_whole(
+    name: str, revision: str | None, precision: str, device: str, tokenizer: Any = None
+) -> LoadedModel:
+    commit = extract_commit_hash(cached_file(name, "config.json", revision=revision), None)
+    source: dict[str, Any] = {"revision": commit or revision, "trust_remote_code": False}
+    is_seq2seq = AutoConfig.from_pretrained(name, **source).is_encoder_decoder
+    loader: Any = AutoModelForSeq2SeqLM if is_seq2seq else AutoModelForCausalLM
+    spread = {"device_map": "auto"} if device == "auto" else {}
+    model = loader.from_pretrained(name, dtype=PRECISIONS[precision], **spread, **source)
+    return LoadedModel(model, tokenizer or AutoTokenizer.from_pretrained(name, **source), commit)
+
+
+def _load_adapter(name: str, config_file: str, precision: str, device: str) -> LoadedModel:
+    """The adapter is not merged, since that would round it away in half precision."""
+    require_extra("local", "peft")
+    from peft import PeftModel
+
+    config = json.loads(Path(config_file).read_bytes())
+    if not isinstance(config, dict) or not config.get("base_model_name_or_path"):
+        raise ValueError("its adapter_config.json has no base_model_name_or_path")
+    commit, tokenizer = extract_commit_hash(config_file, None), None
+    # Fine-tuning may have changed the chat template.
+    if _find(name, "tokenizer_config.json", commit):
+        tokenizer = AutoTokenizer.from_pretrained(name, revision=commit, trust_remote_code=False)
+    base_name = config["base_model_name_or_path"]
+    try:
+        base = _load_whole(base_name, config.get("revision"), precision, device, tokenizer)
+    except (OSError, ValueError) as error:
+        raise ValueError(f"it is an adapter, and its base model {base_name}: {error}") from error
+    model = PeftModel.from_pretrained(base.model, name, revision=commit)
+    return base._replace(model=model, adapter=f"{name}@{commit}" if commit else public_name(name))
