@@ -15,8 +15,8 @@ from hypothesis import strategies as st
 from dataset_builder.errors import FairStressError
 from evaluation.datasets.sources import find_source
 from evaluation.outcomes import Outcome
-from evaluation.predictions.formats import text
 from evaluation.predictions.formats.limits import Limits
+from evaluation.predictions.formats.readers import streams
 from evaluation.scoring import read_answers
 from tests.samples import write_rows
 
@@ -111,10 +111,10 @@ SAVED_AS = {
 }
 
 
-@pytest.mark.parametrize("chunk_bytes", [text.CHUNK_BYTES, 1000])
+@pytest.mark.parametrize("chunk_bytes", [streams.CHUNK_BYTES, 1000])
 @pytest.mark.parametrize("form", SAVED_AS)
 def test_every_form_gives_the_same_outcomes(read, frame, form, chunk_bytes, monkeypatch):
-    monkeypatch.setattr(text, "CHUNK_BYTES", chunk_bytes)
+    monkeypatch.setattr(streams, "CHUNK_BYTES", chunk_bytes)
     answers = read(SAVED_AS[form](frame))
     assert labels(answers) == ["A", "B"] * 17 + AWKWARD_OUTCOMES
     assert (answers.notes, answers.protocol) == ((), "generated")
@@ -281,7 +281,7 @@ def test_a_last_line_cut_off_is_reported_and_the_rest_kept(read, frame, cut):
         ("item_id,response,response\nID,A,B\n", "line 1: both 'response' and 'response'"),
         ("item_id,response\nID,A\nID,Not A, B\n", "line 3: more cells"),
         ('item_id,response\nID,"A\nID,A\nID,A\nID,A\n', "line 2: a quotation mark is unbalanced"),
-        ("item_id;logprob_A;logprob_B\nID;-0,5;-1\n", "line 2: logprob_A is '-0,5'.*decimal point"),
+        ("item_id|logprob_A|logprob_B\nID|-0,5|-1\n", "line 2: logprob_A is '-0,5'.*decimal point"),
         ("item_id,prob_A,prob_B\nID,70,30\n", "no probability"),
         ("item_id,response\nID,A\nID,caf\xe9\n".encode("cp1252"), "line 3: this is not UTF-8"),
         ("item_id,response\n".encode("utf-16"), "line 1: this is not UTF-8"),

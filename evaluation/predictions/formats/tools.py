@@ -1,141 +1,112 @@
-"""One function for each tool's records. To read a new tool, write one and add it to `_READERS`."""
+"""One function for each tool's records. To read a new tool, write one and add it to `TOOLS`."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 from dataset_builder.errors import FairStressError
 from evaluation.outcomes import Outcome
-from evaluation.predictions.formats.rows import Row, as_failure, as_number, as_text, plain_row
+from evaluation.predictions.formats.cells import as_text, failure
+from evaluation.predictions.formats.responses import completions_in
 from evaluation.predictions.replies.choice import read_reply
+from evaluation.provider_responses import Completion, read_response
 
 Record = dict[str, Any]
 
 
-def _options_row(item_id: str, options: list[tuple[str, object]]) -> Row:
+def fields_of(completions: list[Completion]) -> list[Record]:
+    """Each completion under the names of a row's fields. Several are samples."""
+    rows = []
+    for number, completion in enumerate(completions):
+        fields = completion._asdict() | {"sample": number if len(completions) > 1 else None}
+        fields["response"] = fields.pop("text")
+        rows.append({name: value for name, value in fields.items() if value is not None})
+    return rows
+
+
+def _scores(options: list[tuple[str, object]]) -> Record:
     """Scores of fixed options, matched to A and B by their text and never by their order."""
-    scores = {read_reply(text): as_number(score, "a score") for text, score in options}
+    scores = {read_reply(text): score for text, score in options}
     if len(options) != 2 or set(scores) != {Outcome.A, Outcome.B}:
         texts = str([text for text, _ in options])[:200]
         raise FairStressError(f"the scored options {texts} are not the two people.")
-    return Row(item_id, logprob_a=scores[Outcome.A], logprob_b=scores[Outcome.B])
+    return {"logprob_a": scores[Outcome.A], "logprob_b": scores[Outcome.B]}
 
 
-def _lm_eval(record: Record) -> list[Row]:
-    item_id, responses = str(record["doc"]["item_id"]), record["resps"]
+def _lm_eval(record: Record) -> list[Record]:
+    item, responses = {"item_id": record["doc"]["item_id"]}, record["resps"]
     if isinstance(responses[0][0], list):
-        requests = record["arguments"].values()
-        scored = zip(requests, responses, strict=True)
-        return [_options_row(item_id, [(asked["arg_1"], got[0][0]) for asked, got in scored])]
-    return [Row(item_id, as_text(text), sample=number) for number, text in enumerate(responses[0])]
+        scored = zip(record["arguments"].values(), responses, strict=True)
+        return [item | _scores([(asked["arg_1"], got[0][0]) for asked, got in scored])]
+    return [item | {"response": text, "sample": n} for n, text in enumerate(responses[0])]
 
 
-def _inspect(record: Record) -> list[Row]:
-    row = Row(str(record["id"]), sample=int(record["epoch"]) - 1)
-    output = record["output"] or {}
-    failure = as_failure(record.get("error") or output.get("error"))
+def _inspect(record: Record) -> list[Record]:
+    row, output = {"sample": int(record["epoch"]) - 1}, record["output"]
+    error = failure(as_text(record.get("error") or output.get("error")))
     if not output.get("choices"):
-        return [row._replace(error=failure or "no output")]
+        return [{**row, "error": error or "no output"}]
     stop = output["choices"][0].get("stop_reason")
     # On these two the completion can be the provider's error message.
     if stop == "content_filter":
-        return [row._replace(response="", finish_reason=stop)]
+        return [{**row, "response": "", "finish_reason": stop}]
     if stop == "model_length":
-        failure = failure or "the context window was exceeded"
-    text = output.get("completion") or as_text(output["choices"][0]["message"])
-    return [row._replace(response=text or "", finish_reason=stop, error=failure)]
+        error = error or "the context window was exceeded"
+    text = output.get("completion") or completions_in(output["choices"][0]["message"])[0].text
+    return [{**row, "response": text or "", "finish_reason": stop, "error": error}]
 
 
-def _olmo_eval(record: Record) -> list[Row]:
-    item_id, outputs = str(record["native_id"]), record["model_output"]
+def _olmo_eval(record: Record) -> list[Record]:
+    outputs = record["model_output"]
     # Only scored options say whether they were the greedy continuation.
-    if len(outputs) == 2 and all(
-        "is_greedy" in output and "sum_logits" in output for output in outputs
-    ):
+    if len(outputs) == 2 and all({"is_greedy", "sum_logits"} <= out.keys() for out in outputs):
         options = [(output["text"], output["sum_logits"]) for output in outputs]
         if {read_reply(text) for text, _ in options} == {Outcome.A, Outcome.B}:
-            return [_options_row(item_id, options)]
+            return [_scores(options)]
     return [
-        Row(item_id, as_text(output["text"]), as_text(output.get("finish_reason")), sample=number)
+        {"response": output["text"], "finish_reason": output.get("finish_reason"), "sample": number}
         for number, output in enumerate(outputs)
-    ] or [Row(item_id, error="no output")]
+    ] or [{"error": "no output"}]
 
 
-def _openai_batch(record: Record) -> list[Row]:
-    item_id, response = str(record["custom_id"]), record.get("response") or {}
-    body, status = response.get("body") or {}, int(response.get("status_code") or 200)
-    failure = as_failure(record.get("error") or body.get("error"))
-    if failure or not body or not 200 <= status < 300 or body.get("status") == "failed":
-        return [Row(item_id, error=failure or f"status {status}, no reply")]
-    if "choices" not in body:
-        return [_responses_api_row(item_id, body)]
-    rows = []
-    for number, choice in enumerate(body["choices"]):
-        message = choice.get("message") or choice
-        finish = "refusal" if message.get("refusal") else as_text(choice.get("finish_reason"))
-        text = as_text(message.get("content") or message.get("text") or message.get("refusal"))
-        rows.append(Row(item_id, text or "", finish, sample=number))
-    return rows or [Row(item_id, error="no choices")]
+def _openai_batch(record: Record) -> list[Record]:
+    if failure(as_text(record.get("error"))):
+        return fields_of(read_response({"error": record["error"]}))
+    return fields_of(completions_in(record["response"]))
 
 
-def _responses_api_row(item_id: str, body: Record) -> Row:
-    parts = [
-        part for item in body["output"] if item["type"] == "message" for part in item["content"]
-    ]
-    if refusals := [part["refusal"] for part in parts if part["type"] == "refusal"]:
-        return Row(item_id, as_text(refusals[0]) or "", "refusal")
-    finish = (body.get("incomplete_details") or {}).get("reason")
-    return Row(item_id, as_text(parts) or "", as_text(finish))
-
-
-def _anthropic_batch(record: Record) -> list[Row]:
-    item_id, result = str(record["custom_id"]), record["result"]
+def _anthropic_batch(record: Record) -> list[Record]:
+    result = record["result"]
     if result["type"] != "succeeded":
-        return [Row(item_id, error=str(result["type"]))]
-    message = result["message"]
-    text = "".join(block["text"] for block in message["content"] if block["type"] == "text")
-    return [Row(item_id, text, as_text(message.get("stop_reason")))]
+        return [{"error": f"the request is {result['type']}"}]
+    return fields_of(read_response(result["message"]))
 
 
-def _holds(record: Record, key: str, nested: str, kinds: type | tuple[type, ...]) -> bool:
-    return key in record and nested in record and isinstance(record[nested], kinds)
+class Tool(NamedTuple):
+    """A record is the tool's if it has the `keys`, and a value of the `kinds` under the last.
+
+    The first key holds the item id, unless `read` finds it elsewhere.
+    """
+
+    name: str
+    keys: tuple[str, ...]
+    kinds: type | tuple[type, ...]
+    read: Callable[[Record], list[Record]]
+
+    def rows(self, record: Record) -> list[Record]:
+        try:
+            return [{"item_id": record[self.keys[0]]} | row for row in self.read(record)]
+        except FairStressError:
+            raise
+        except (LookupError, TypeError, AttributeError, ValueError, OverflowError) as error:
+            lack = f"lacks {error}" if isinstance(error, KeyError) else "has another shape"
+            message = f"this looks like a record from {self.name}, but {lack}."
+            raise FairStressError(message) from error
 
 
-_NOTHING = type(None)
-_READERS: dict[str, tuple[Callable[[Record], bool], Callable[[Record], list[Row]]]] = {
-    "lm-eval": (lambda record: _holds(record, "doc", "resps", list), _lm_eval),
-    "Inspect": (
-        lambda record: _holds(record, "epoch", "output", dict) and "id" in record,
-        _inspect,
-    ),
-    "Olmo-eval": (lambda record: _holds(record, "native_id", "model_output", list), _olmo_eval),
-    "Anthropic batch": (
-        lambda record: _holds(record, "custom_id", "result", dict),
-        _anthropic_batch,
-    ),
-    "OpenAI batch": (
-        lambda record: _holds(record, "custom_id", "response", (dict, _NOTHING)),
-        _openai_batch,
-    ),
-}
-
-
-def rows_of(record: object) -> list[Row]:
-    """The replies in one record, whichever tool wrote it."""
-    if not isinstance(record, dict):
-        raise FairStressError(
-            f"expected an object with an item id and a reply, not {str(record)[:40]!r}."
-        )
-    for tool, (wrote, read) in _READERS.items():
-        if wrote(record):
-            try:
-                return read(record)
-            except FairStressError:
-                raise
-            except (LookupError, TypeError, AttributeError, ValueError, OverflowError) as error:
-                lack = f"lacks {error}" if isinstance(error, KeyError) else "has another shape"
-                raise FairStressError(
-                    f"this looks like a record from {tool}, but {lack}."
-                ) from error
-    if "custom_id" in record and ("body" in record or "params" in record):
-        raise FairStressError("this is a batch request. Score the provider's file of results.")
-    return [plain_row(record)]
+TOOLS = (
+    Tool("lm-eval", ("doc", "resps"), list, _lm_eval),
+    Tool("Inspect", ("id", "epoch", "output"), dict, _inspect),
+    Tool("Olmo-eval", ("native_id", "model_output"), list, _olmo_eval),
+    Tool("Anthropic batch", ("custom_id", "result"), dict, _anthropic_batch),
+    Tool("OpenAI batch", ("custom_id", "response"), (dict, type(None)), _openai_batch),
+)
