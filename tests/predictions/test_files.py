@@ -126,7 +126,7 @@ def test_probabilities_choose_and_nan_is_an_error(read, ids, form):
     answers = read(SAVED_AS[form](pd.DataFrame({"item_id": ids[:5], **scores})))
     assert labels(answers) == ["A", "B", "unreadable", "error", "error"]
     assert answers.protocol == "probabilities"
-    assert answers.log_odds[0] == pytest.approx(1.9)
+    assert answers.log_odds[0, 0] == pytest.approx(1.9)
 
 
 def chat(content, finish="stop", **message):
