@@ -13,6 +13,7 @@ import torch
 from lm_eval import evaluate
 from lm_eval.models.huggingface import HFLM
 from lm_eval.tasks import TaskManager
+from torch.overrides import TorchFunctionMode
 
 import fairstress
 from benchmarks.harness import print_table
@@ -39,17 +40,21 @@ def matrix_multiply_rate(model: Any) -> float:
     return 2 * side**3 / seconds
 
 
-class OperationCount:
-    """The operations of the model's linear layers. Attention's own products are left out."""
+class OperationCount(TorchFunctionMode):
+    """The operations of linear layers, without attention's own products, and the tokens read.
 
-    def __init__(self, model: Any) -> None:
-        self.total = 0
-        for module in model.modules():
-            if isinstance(module, torch.nn.Linear):
-                module.register_forward_hook(self._add)
+    Hooks would count as well, but a hooked model is not packed.
+    """
 
-    def _add(self, layer: torch.nn.Linear, _: object, output: torch.Tensor) -> None:
-        self.total += 2 * output.numel() * layer.in_features
+    total = tokens = 0
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        result = func(*args, **(kwargs or {}))
+        if func is torch.nn.functional.linear:
+            self.total += 2 * result.numel() * args[0].shape[-1]
+        elif func is torch.nn.functional.embedding:
+            self.tokens += args[0].numel()
+        return result
 
     def take(self) -> int:
         total, self.total = self.total, 0
@@ -112,14 +117,15 @@ def main() -> None:
     options = parser.parse_args()
     loaded = load_model(options.model, precision="float32")
     harness = HFLM(loaded.model, tokenizer=loaded.tokenizer, batch_size=options.batch_size)
-    count = OperationCount(loaded.model)
+    count = OperationCount()
     # Weights are read from disk on first use, which would count against whichever goes first.
     with torch.inference_mode():
         loaded.model(torch.ones((1, 64), dtype=torch.long, device=loaded.model.device))
     limits = {config: limit for config in TARGETS if (limit := getattr(options, config))}
     header = ["config", "replies", "items/s", "lm-eval items/s", "times faster"]
     header += ["times less arithmetic", "share of matrix-multiply rate", "lm-eval's share"]
-    print_table(header, [compare(loaded, harness, count, *pair) for pair in limits.items()])
+    with count:
+        print_table(header, [compare(loaded, harness, count, *pair) for pair in limits.items()])
 
 
 if __name__ == "__main__":

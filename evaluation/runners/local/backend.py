@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property, lru_cache
 from typing import Any
 
@@ -26,7 +26,7 @@ from evaluation.runners.local.packed import Job, PackedGenerator
 from evaluation.runners.local.plain import BatchedGenerator
 from evaluation.runners.reasoning import Budget
 
-__all__ = ["LoadedModel", "LocalBackend", "load_model", "load_template", "token_counter"]
+__all__ = ["LoadedModel", "LocalBackend", "load_model", "load_template"]
 
 # One unit of batch size is one item when generating plainly, and this many new tokens when packing.
 TOKENS_PER_BATCH_ITEM = 128
@@ -36,11 +36,6 @@ LONGEST_PACKED_REPLY = 512
 
 def load_template(folder: str, reasoning: bool | None = None) -> ChatTemplate:
     return ChatTemplate(AutoTokenizer.from_pretrained(folder, trust_remote_code=False), reasoning)
-
-
-def token_counter(folder: str, reasoning: bool | None = None) -> Callable[[Request], int]:
-    template = load_template(folder, reasoning)
-    return lambda request: len(template.encode(request))
 
 
 class LocalBackend:
