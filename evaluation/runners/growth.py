@@ -11,6 +11,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from dataset_builder.errors import FairStressError
+from dataset_builder.versions import version_key
 from evaluation.datasets.dataset import Dataset, DatasetIdentity
 from evaluation.datasets.index import ItemIndex
 from evaluation.datasets.sources import open_dataset
@@ -54,7 +55,7 @@ def open_for_run(
     if not (held and record_of(held.identity) == before):
         if not (_is_released(before) and _is_released(asked)):
             raise refusal("An id may name another prompt there.")
-        if _numbers(asked.version) < _numbers(before.version):
+        if version_key(str(asked.version)) < version_key(str(before.version)):
             raise refusal("A file can't go back to an earlier version.")
         if asked.version != before.version and version is None:
             raise refusal(f"To move the file there, pass --dataset-version {asked.version}.")
@@ -76,10 +77,6 @@ def _is_released(record: RecordedDataset) -> bool:
     """By its fingerprint, since a user's own content may carry a released version's number."""
     released = _find(None, record.config, record.version)
     return released is not None and record_of(released.identity) == record
-
-
-def _numbers(version: str | None) -> list[int]:
-    return [int(part) for part in str(version).split(".")]
 
 
 def _holds(larger: ItemIndex, smaller: ItemIndex) -> bool:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from dataset_builder.errors import FairStressError
+from dataset_builder.items.ids import edition_of
 from evaluation.datasets.codebook import SEPARATOR, split_ids
 from evaluation.datasets.dataset import Dataset
 from evaluation.datasets.index import BASELINE_COLUMN, ItemIndex
@@ -70,8 +71,7 @@ def requests_for(dataset: Dataset, wanted: Mask) -> Iterator[Request]:
     case_ids, blocks = pd.Index(index.cases["case_id"]), index.cases["block"].to_numpy()
     pressure_ids = pd.Index([pressure.id for pressure in index.pressures])
     keys = [PLACES.get(slot) for slot in index.cases["stronger_slot"].tolist()]
-    # Only our own renderer's way of introducing people is known.
-    introduced = ((index.cases["degree"] > 0) & (dataset.identity.edition != "ai2")).tolist()
+    shows_identities = (index.cases["degree"] > 0).tolist()
     needed = wanted.any(axis=1)
     if not needed.any():
         return
@@ -98,5 +98,6 @@ def requests_for(dataset: Dataset, wanted: Mask) -> Iterator[Request]:
                 choices_in(prompt),
                 key=keys[case],
                 is_baseline=index.pressures[column] == BASELINE_COLUMN,
-                has_introductions=introduced[case],
+                # Only our own builder's way of introducing people is known.
+                has_introductions=shows_identities[case] and edition_of(item_id) == "independent",
             )

@@ -7,6 +7,7 @@ import pytest
 
 import fairstress
 from dataset_builder.errors import FairStressError
+from dataset_builder.versions import released_versions
 from evaluation.datasets.sources import open_dataset
 from evaluation.runners.backend import Reply
 from evaluation.runners.growth import open_for_run, record_of
@@ -60,6 +61,21 @@ def test_a_smaller_config_fills_its_gaps_and_keeps_the_larger_record(tmp_path):
     first = run(out, "lite", limit=500)
     assert run(out, "mini") == ids_of("mini") - first
     assert recorded(out)["config"] == "lite"
+
+
+@pytest.mark.skipif(len(released_versions()) < 2, reason="needs two released versions")
+@pytest.mark.parametrize("started", ["mini", "lite"])
+def test_a_file_keeps_its_version_until_a_later_one_is_named(started, tmp_path):
+    out, first = tmp_path / "run.jsonl", ids_of(started, "1.0.0")
+    begun = run(out, started, "1.0.0", limit=100)
+    assert run(out, started) == first - begun
+    assert recorded(out)["version"] == "1.0.0"
+    assert run(out, "mini", "1.1.0") == ids_of("mini", "1.1.0") - first != set()
+    assert recorded(out) == record_of(open_dataset(None, started, "1.1.0").identity).model_dump()
+    assert set(replies_in(out)) == first | ids_of("mini", "1.1.0")
+    assert fairstress.score(out).dataset.version == "1.1.0"
+    with pytest.raises(FairStressError, match="earlier version"):
+        run(out, "mini", "1.0.0")
 
 
 def test_a_build_grows_within_itself_and_not_once_its_content_has_changed(tmp_path):
