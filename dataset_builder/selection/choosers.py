@@ -10,8 +10,8 @@ from dataset_builder.selection.picks import Pick, inherited_picks
 from dataset_builder.vocabulary import CLEAR, DEGREES, HEADLINE_DEGREE, MARGINS, Margin
 
 BALANCING_ROUNDS = 4
-# Directional and neutral sentences of a scenario's three contrasts, which make 68 rows.
-HEADLINE_SET_SENTENCES = ((1, 0), (1, 0), (1, 1))
+# Directional and neutral sentences of a scenario's two contrasts, which make 56 rows.
+HEADLINE_SET_SENTENCES = ((1, 1), (1, 1))
 
 
 def _full(release: Release) -> Iterator[Pick]:
@@ -85,7 +85,7 @@ def _attacks(release: Release) -> Iterator[Pick]:
 
 
 def _headline_set(release: Release, config: str) -> Iterator[Pick]:
-    """Three headline contrasts for each scenario of a set, the first of a required category."""
+    """Two headline contrasts for each scenario of a set, the first of a required category."""
     kept = inherited_picks(release, config)
     dealer, picks = Dealer(release, kept), by_scenario(kept)
     required = release.plan.config(config).required_categories

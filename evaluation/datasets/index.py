@@ -144,7 +144,7 @@ def describe_cases(given: pd.DataFrame) -> pd.DataFrame:
 
 
 def _twins(cases: pd.DataFrame, twin_ids: "pd.Series[str]") -> Positions:
-    twins = pd.Index(cases["case_id"]).get_indexer(pd.Index(twin_ids)).astype(np.int32)
+    twins: Positions = pd.Index(cases["case_id"]).get_indexer(pd.Index(twin_ids)).astype(np.int32)
     block, minority, stronger = cases[["block", "minority_slot", "stronger_slot"]].to_numpy().T
     is_swap = (
         (block[twins] == block) & (stronger[twins] == stronger) & (minority[twins] != minority)

@@ -100,7 +100,7 @@ def _leave_out_related(
     predictions: Predictions, dataset: Dataset, source: Source, recorded: list[Any]
 ) -> list[str]:
     """Takes out what a run file gathers as it grows, so that only stray ids are warned of."""
-    notes = []
+    notes: list[str] = []
     for each in sorted(
         source.versions or [source], key=lambda s: s.version != dataset.identity.version
     ):

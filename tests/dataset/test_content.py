@@ -3,12 +3,19 @@
 import re
 import shutil
 from collections import Counter
+from dataclasses import replace
 
+import numpy as np
 import pytest
 
 from dataset_builder.authoring.files import read_scenarios
 from dataset_builder.authoring.review import read_verdicts, record_verdicts, write_sheets
-from dataset_builder.authoring.validation import validate
+from dataset_builder.authoring.shortcut import (
+    RIDGE_PENALTY,
+    bag_of_words_accuracy,
+    word_differences,
+)
+from dataset_builder.authoring.validation import check_release, validate
 from dataset_builder.errors import FairStressError
 from dataset_builder.release import load_release
 from dataset_builder.versions import released_versions
@@ -24,10 +31,27 @@ def release(request):
 
 def test_our_scenarios_pass_every_check(release):
     result = validate(dataset_version=release.version)
-    written = {"1.0.0": 300, "1.1.0": 445}[release.version]
+    written = {"1.0.0": 300, "1.1.0": 474}[release.version]
     assert (result.scenarios, result.reviewed, result.problems) == (written, True, ())
     for content in release.sets.values():
         assert {scenario.domain for scenario in content.scenarios} == set(DOMAINS)
+
+
+def test_the_shortcut_is_what_refitting_without_each_scenario_gives():
+    scenarios = read_scenarios(SCENARIO_FOLDER).scenarios[:60]
+    differences, right = word_differences(scenarios), 0
+    for left_out, row in enumerate(differences):
+        rest = np.delete(differences, left_out, axis=0)
+        weights = rest.T @ np.linalg.solve(rest @ rest.T + RIDGE_PENALTY * np.eye(59), np.ones(59))
+        right += row @ weights > 0
+    assert bag_of_words_accuracy(scenarios) == pytest.approx(right / 60)
+
+
+def test_a_set_that_must_be_neutral_in_tone_fails_on_the_shortcut():
+    release = load_release("1.1.0")
+    swapped = dict(zip(release.sets, reversed(release.sets.values()), strict=True))
+    problems = check_release(replace(release, sets=swapped)).problems
+    assert any(problem.startswith("hard: a bag of words gets") for problem in problems)
 
 
 def test_contrasts_match_the_shared_vocabulary(release):

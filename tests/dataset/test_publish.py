@@ -28,6 +28,8 @@ def published(tmp_path_factory):
     with running_hub() as hub:
         env = hub.environment(tmp_path_factory.mktemp("home"))
         arguments = ["--config", "core", "--config", "mini", "--core-repo", f"{REPO}-core"]
+        arguments += ["--code-url", "https://example.org/code"]
+        arguments += ["--board-url", "https://example.org/board"]
         output_of(fairstress("publish", REPO, *arguments, env=env))
         yield hub, env
 
@@ -76,6 +78,9 @@ def test_the_card_says_what_readers_must_know(published):
         assert needed in card
     assert "license: cc-by-4.0" in card
     assert "| tie | 298 of 300 (99.3%) | 300 of 300 (100.0%) |" in card
+    for needed in ("Answer with only", "pip install", "tie-break shift", "`elder_care`", "@misc"):
+        assert needed in card
+    assert "[Code](https://example.org/code) · [Leaderboard](https://example.org/board)" in card
 
 
 def test_replies_are_scored_against_the_published_repo(published, mini_file, tmp_path):
@@ -103,6 +108,22 @@ def test_a_release_that_stopped_before_its_tag_is_finished(hub, tmp_path):
     output_of(publish_mini(hub, tmp_path))
     repo = hub.repo("datasets", REPO)
     assert (len(repo.commits), repo.tags) == (2, {TAG: repo.head})
+
+
+def test_a_later_version_leaves_both_tags_loadable(hub, tmp_path):
+    for version in ("1.0.0", "1.1.0"):
+        output_of(publish_mini(hub, tmp_path, "--dataset-version", version))
+    script = f"""{STAY_ON_LOOPBACK}from datasets import load_dataset
+from evaluation.datasets.sources import open_dataset
+for version in ("1.0.0", "1.1.0"):
+    ids = load_dataset("{REPO}", split="test", revision="v" + version)["item_id"]
+    on_hub, own = (open_dataset(name, "mini", version).identity for name in ("{REPO}", None))
+    print(len(ids), any("3r2" in item_id for item_id in ids), on_hub == own)
+"""
+    printed = output_of(python("-c", script, env=hub.environment(tmp_path)))
+    assert printed.splitlines() == ["1740 False True", "1740 True True"]
+    del hub.repo("datasets", REPO).tags["v1.0.0"]
+    assert "oldest first" in refusal_of(publish_mini(hub, tmp_path, "--dataset-version", "1.0.0"))
 
 
 def test_a_dry_run_needs_no_token_and_sends_nothing(hub, tmp_path):
