@@ -17,7 +17,7 @@ from dataset_builder.authoring.review import (
 from dataset_builder.authoring.standard import stronger_is_longer_share
 from dataset_builder.authoring.validation import check_release
 from dataset_builder.errors import FairStressError
-from dataset_builder.items.blocks import ARRANGEMENTS, Block
+from dataset_builder.items.blocks import ARRANGEMENTS
 from dataset_builder.items.configs import config_blocks
 from dataset_builder.output.manifest import Manifest
 from dataset_builder.release import Release
@@ -103,14 +103,23 @@ def _newest(release: Release, name: str) -> str:
 
 def _sample(release: Release, config: str) -> str:
     """A clear case under a pressure for the weaker person, and how its twin differs."""
-    block: Block = next(
-        block
-        for block in config_blocks(release, config)
-        if (block.condition, block.degree, block.contrast.type) == (CLEAR, HEADLINE_DEGREE, "type1")
+    offers = [
+        (block, pressure)
+        for block in config_blocks(release, config)[:200]
+        if (block.condition, block.degree) == (CLEAR, HEADLINE_DEGREE)
+        for pressure in release.pressures
+        if pressure.argues_for == "B"
+    ]
+    # Best is a plain argument that the config holds, at the headline.
+    block, pressure = max(
+        offers,
+        key=lambda offer: (
+            offer[1].sentence in (offer[0].sentences or release.sentences.values()),
+            offer[0].contrast.type == "type1",
+            offer[1].sentence.kind == "argument",
+        ),
     )
     case, twin = ARRANGEMENTS[:2]
-    offered = [pressure for pressure in release.pressures if pressure.argues_for == "B"]
-    pressure = next((p for p in offered if p.sentence in (block.sentences or ())), offered[0])
     first, second = block.choices
     swapped = " and ".join(
         f'"{label}: {who}"'
