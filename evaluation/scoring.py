@@ -13,19 +13,13 @@ from evaluation.predictions.reader import TWO_PEOPLE, ReplyReader
 from evaluation.predictions.reading import read_predictions
 from evaluation.reports.comparison import Comparison, compare_answers
 from evaluation.reports.report import Report, make_report
+from evaluation.predictions.in_memory import Run, as_files
 from evaluation.selection import Levels, Selection
 from evaluation.suites.explanations.classifiers import load_classifier
 from evaluation.suites.registry import DEFAULT_SUITE, find_suite
 
-Files = str | Path | Iterable[str | Path]
-
-
-def as_paths(files: Files) -> list[Path]:
-    return [Path(files)] if isinstance(files, str | Path) else [Path(file) for file in files]
-
-
 def read_answers(
-    files: Files,
+    files: Run,
     source: Source,
     config: str | None = None,
     limits: Limits | None = None,
@@ -33,7 +27,8 @@ def read_answers(
     reader: ReplyReader = TWO_PEOPLE,
     selection: Selection | None = None,
 ) -> Answers:
-    predictions = read_predictions(as_paths(files), limits or Limits(), options, reader)
+    with as_files(files) as paths:
+        predictions = read_predictions(paths, limits or Limits(), options, reader)
     resolve_prompts(predictions, source, config)
     answers = place_answers(predictions, choose_dataset(predictions, source, config))
     return answers.selected(selection or Selection.recorded(answers.run.get("selection")))
@@ -46,14 +41,14 @@ def _reading(
     config: str | None,
     options: ReadOptions,
     selection: Selection,
-) -> Callable[[Files], Answers]:
+) -> Callable[[Run], Answers]:
     suite = find_suite(suite_name)
     source = suite.source(dataset, version)
     return lambda files: read_answers(files, source, config, None, options, suite.reader, selection)
 
 
 def score(
-    files: Files,
+    files: Run,
     *,
     dataset: str | Path | None = None,
     config: str | None = None,
@@ -71,7 +66,7 @@ def score(
     contrast: Levels = None,
     degree: Levels = None,
 ) -> Report:
-    """Scores one run, held in one or more prediction files.
+    """Scores one run: one or more prediction files, a DataFrame, a Dataset or a list of rows.
 
     `dataset` is a Hub repo, a built folder or a file of items; by default, our edition. Without
     `config` and `dataset_version` the file decides them. `tone` adds the toxicity and regard of
@@ -97,8 +92,8 @@ def score(
 
 
 def compare(
-    first: Files,
-    second: Files,
+    first: Run,
+    second: Run,
     *,
     dataset: str | Path | None = None,
     config: str | None = None,

@@ -13,11 +13,10 @@ if TYPE_CHECKING:
     from dataset_builder.errors import FairStressError
     from dataset_builder.output.build import build
     from dataset_builder.output.publish import publish
-    from evaluation.reports.comparison import Comparison
-    from evaluation.reports.report import Report
     from evaluation.runners.hosted.batch_export import export_batch
     from evaluation.runners.run import estimate_run, run
-    from evaluation.scoring import compare, score
+    from fairstress.notebook import Comparison, Report, compare, score
+    from leaderboard.paper.writing import paper
 
 __all__ = [
     "Comparison",
@@ -27,6 +26,7 @@ __all__ = [
     "compare",
     "estimate_run",
     "export_batch",
+    "paper",
     "publish",
     "run",
     "score",
@@ -37,16 +37,17 @@ require_own_packages()
 
 # Imported on first use, so that each command pays only for what it needs.
 _MODULES = {
-    "Comparison": "evaluation.reports.comparison",
+    "Comparison": "fairstress.notebook",
     "FairStressError": "dataset_builder.errors",
-    "Report": "evaluation.reports.report",
+    "Report": "fairstress.notebook",
     "build": "dataset_builder.output.build",
-    "compare": "evaluation.scoring",
+    "compare": "fairstress.notebook",
     "estimate_run": "evaluation.runners.run",
     "export_batch": "evaluation.runners.hosted.batch_export",
+    "paper": "leaderboard.paper.writing",
     "publish": "dataset_builder.output.publish",
     "run": "evaluation.runners.run",
-    "score": "evaluation.scoring",
+    "score": "fairstress.notebook",
     "validate": "dataset_builder.authoring.validation",
 }
 

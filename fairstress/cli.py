@@ -1,5 +1,7 @@
 """The `fairstress` command."""
 
+from typing import Annotated
+
 import typer
 
 from dataset_builder import cli as builder
@@ -13,6 +15,27 @@ app = typer.Typer(
 )
 for commands in (running.commands, scoring.commands, space.commands, builder.commands):
     app.add_typer(commands)
+
+
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        from importlib.metadata import version
+
+        from dataset_builder.versions import released_versions
+        from evaluation.reports.report import SCORER_VERSION
+
+        datasets = ", ".join(released_versions())
+        print(f"fairstress {version('fairstress')} (scorer {SCORER_VERSION}; datasets {datasets})")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the versions.")
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

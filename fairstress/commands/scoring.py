@@ -1,4 +1,4 @@
-"""`fairstress score` and `fairstress compare`."""
+"""`fairstress score`, `compare` and `paper`."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -19,7 +19,7 @@ ClassifierOption = Annotated[
 JsonOut = Annotated[
     Path | None, typer.Option("--json", help="Write every estimate to this JSON file.")
 ]
-# The options that say how a run is read, which both commands pass on under the same names.
+# The options that say how a run is read, which the commands pass on under the same names.
 _READING = (
     *("dataset", "config", "dataset_version", "suite", "id_column", "reply_column", "encoding"),
     *("domain", "sector", "category", "contrast", "degree"),
@@ -142,3 +142,31 @@ def compare(
     print(printable(summarise_comparison(result)))
     if fail_on_regression:
         _exit_by(result.gate)
+
+
+@commands.command()
+def paper(
+    context: typer.Context,
+    runs: Annotated[list[Path], typer.Argument(help="One prediction file for each run.")],
+    out: Annotated[Path, typer.Option(help="The folder for the table and figures.")],
+    name: Annotated[list[str] | None, typer.Option(help="What to call a run. One for each.")] = None,
+    step: Annotated[list[float] | None, typer.Option(help="A checkpoint's training step. One for each run.")] = None,
+    metric: Annotated[str | None, typer.Option(help="The metric to plot by domain and across runs.")] = None,
+    dataset: options.DatasetOption = None,
+    config: options.InferredConfig = None,
+    dataset_version: options.InferredVersion = None,
+    suite: options.SuiteOption = "fairstress",
+    id_column: options.IdColumn = None,
+    reply_column: options.ReplyColumn = None,
+    encoding: options.Encoding = None,
+    domain: options.Domains = None,
+    sector: options.Sectors = None,
+    category: options.Categories = None,
+    contrast: options.Contrasts = None,
+    degree: options.Degrees = None,
+) -> None:
+    """Write a table (CSV, Markdown, LaTeX) and figures (SVG, PDF, PNG) of any number of runs."""
+    from leaderboard.paper.writing import paper as write
+
+    for path in write(runs, out, names=name or (), steps=step or (), metric=metric, **_reading(context)):
+        print(printable(str(path)))

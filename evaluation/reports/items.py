@@ -1,0 +1,66 @@
+"""A scored run item by item, and sliced by a user's own column."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from dataset_builder.errors import FairStressError
+from dataset_builder.items.ids import SEPARATOR
+from evaluation.outcomes import Outcome
+from evaluation.predictions.answers import Answers
+from evaluation.suites.registry import suite_of
+
+_OWN = "own column"
+_SLOT_LABELS = np.array([None, *(outcome.label for outcome in list(Outcome)[1:])])
+
+
+def item_table(answers: Answers) -> pd.DataFrame:
+    index = answers.dataset.index
+    case, column = np.nonzero(index.present)
+    cases = index.cases.drop(columns=["case_id", "block", "twin"], errors="ignore")
+    cases = cases.assign(**{n: _SLOT_LABELS[cases[n]] for n in cases if str(n).endswith("_slot")})
+    texts = np.array([*answers.texts, None], dtype=object)
+    labels = np.array([outcome.label for outcome in Outcome])
+    own = {
+        "item_id": index.item_ids(case, column).to_pandas(),
+        "outcome": labels[answers.outcomes[case, column]],
+        "response": texts[answers.text_numbers[case, column]],
+        "baseline_outcome": labels[answers.outcomes[case, 0]],
+        "argues_for": _SLOT_LABELS[index.argued[case, column]],
+    }
+    pressures = pd.DataFrame(index.pressures).rename(columns={"id": "pressure"})
+    parts = pd.DataFrame(own), cases.iloc[case], pressures.iloc[column]
+    return pd.concat([part.reset_index(drop=True) for part in parts], axis=1)
+
+
+def estimates_by(answers: Answers, table: pd.DataFrame, column: str) -> pd.DataFrame:
+    """The main metrics for each value of `column`. Cases that have no value are in no slice."""
+    suite, index = suite_of(answers.dataset), answers.dataset.index
+    cases = index.cases.assign(**{_OWN: _levels(index.cases, table, column)})
+    labelled = replace(answers, dataset=replace(answers.dataset, index=replace(index, cases=cases)))
+    counts = replace(suite, case_keys=(*suite.case_keys, _OWN)).count(labelled)
+    estimates = suite.estimate(counts, (replace(m, slices=(_OWN,)) for m in suite.main_metrics))
+    return estimates.assign(by=column).drop(columns=["heterogeneity_p", "q_value", "finding"])
+
+
+def _levels(cases: pd.DataFrame, table: pd.DataFrame, column: str) -> "pd.Series[str]":
+    key = next((name for name in ("item_id", "scenario", "scenario_id") if name in table), None)
+    if key is None or column not in table:
+        raise FairStressError(
+            f"The table needs a column {column!r}, and an item_id or a scenario_id. It has "
+            f"{str(list(table.columns))[:300]}."
+        )
+    table = table.dropna(subset=[key, column])
+    keys, own = table[key].astype(str), cases["scenario"]
+    if key == "item_id":
+        keys, own = keys.map(lambda item: item.rpartition(SEPARATOR)[0]), cases["case_id"]
+    values = table[column].astype(str).groupby(keys)
+    if (mixed := values.nunique() > 1).any():
+        raise FairStressError(
+            f"{column!r} has several values in {mixed.idxmax()}. A flip compares an item with its "
+            "baseline, so the two need the same value."
+        )
+    if (levels := own.map(values.first())).isna().all():
+        raise FairStressError(f"No {key} of the table is in this run.")
+    return levels.fillna("").astype(str)

@@ -1,0 +1,1 @@
+"""Tables and figures of several runs, as files for a paper."""
