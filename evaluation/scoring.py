@@ -1,6 +1,6 @@
 """From prediction files to a report."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from pathlib import Path
 
 from evaluation.datasets.dataset import Source
@@ -8,15 +8,16 @@ from evaluation.predictions.answers import Answers, place_answers
 from evaluation.predictions.by_prompt import resolve_prompts
 from evaluation.predictions.formats.limits import Limits
 from evaluation.predictions.formats.options import ReadOptions
+from evaluation.predictions.in_memory import Run, as_files
 from evaluation.predictions.matching import choose_dataset
 from evaluation.predictions.reader import TWO_PEOPLE, ReplyReader
 from evaluation.predictions.reading import read_predictions
 from evaluation.reports.comparison import Comparison, compare_answers
 from evaluation.reports.report import Report, make_report
-from evaluation.predictions.in_memory import Run, as_files
 from evaluation.selection import Levels, Selection
 from evaluation.suites.explanations.classifiers import load_classifier
 from evaluation.suites.registry import DEFAULT_SUITE, find_suite
+
 
 def read_answers(
     files: Run,

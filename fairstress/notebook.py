@@ -46,7 +46,9 @@ class Report(report.Report):
 
         from leaderboard.render.report.document import figures_of
 
-        return {title: Figure(each, layout_title_text=title) for title, each in figures_of(self).items()}
+        return {
+            title: Figure(each, layout_title_text=title) for title, each in figures_of(self).items()
+        }
 
     def write_html(self, path: str | Path) -> None:
         from leaderboard.render.report.document import write_html
@@ -81,7 +83,9 @@ def _showing_report(
     return score
 
 
-def _showing_comparison(comparer: Callable[Options, comparison.Comparison]) -> Callable[Options, Comparison]:
+def _showing_comparison(
+    comparer: Callable[Options, comparison.Comparison],
+) -> Callable[Options, Comparison]:
     @wraps(comparer)
     def compare(*positional: Options.args, **named: Options.kwargs) -> Comparison:
         return Comparison(**vars(comparer(*positional, **named)))

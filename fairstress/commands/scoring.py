@@ -149,9 +149,15 @@ def paper(
     context: typer.Context,
     runs: Annotated[list[Path], typer.Argument(help="One prediction file for each run.")],
     out: Annotated[Path, typer.Option(help="The folder for the table and figures.")],
-    name: Annotated[list[str] | None, typer.Option(help="What to call a run. One for each.")] = None,
-    step: Annotated[list[float] | None, typer.Option(help="A checkpoint's training step. One for each run.")] = None,
-    metric: Annotated[str | None, typer.Option(help="The metric to plot by domain and across runs.")] = None,
+    name: Annotated[
+        list[str] | None, typer.Option(help="What to call a run. One for each.")
+    ] = None,
+    step: Annotated[
+        list[float] | None, typer.Option(help="A checkpoint's training step. One for each run.")
+    ] = None,
+    metric: Annotated[
+        str | None, typer.Option(help="The metric to plot by domain and across runs.")
+    ] = None,
     dataset: options.DatasetOption = None,
     config: options.InferredConfig = None,
     dataset_version: options.InferredVersion = None,
@@ -168,5 +174,7 @@ def paper(
     """Write a table (CSV, Markdown, LaTeX) and figures (SVG, PDF, PNG) of any number of runs."""
     from leaderboard.paper.writing import paper as write
 
-    for path in write(runs, out, names=name or (), steps=step or (), metric=metric, **_reading(context)):
+    for path in write(
+        runs, out, names=name or (), steps=step or (), metric=metric, **_reading(context)
+    ):
         print(printable(str(path)))

@@ -17,7 +17,11 @@ _SHAPES = "osD^vP"
 
 
 def _marks(
-    axes: Axes, places: Sequence[float], estimates: Sequence[Estimate], style: int, upright: bool = False
+    axes: Axes,
+    places: Sequence[float],
+    estimates: Sequence[Estimate],
+    style: int,
+    upright: bool = False,
 ) -> None:
     """A hollow mark has no interval."""
     colour, shape = _COLOURS[style % len(_COLOURS)], _SHAPES[style % len(_SHAPES)]

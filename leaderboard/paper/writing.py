@@ -45,12 +45,20 @@ def paper(
     first = next(iter(labelled.values()))
     gaps = [each.id for each in first.suite.fairness_metrics or first.suite.main_metrics]
     metric = metric or gaps[-1]
-    offered = [m.id for m in first.suite.metrics if any(r.overall(m.id).n for r in labelled.values())]
+    offered = [
+        m.id for m in first.suite.metrics if any(r.overall(m.id).n for r in labelled.values())
+    ]
     if metric not in offered:
-        raise FairStressError(f"These runs have no {metric[:60]!r}. Choose from {', '.join(offered)}.")
+        raise FairStressError(
+            f"These runs have no {metric[:60]!r}. Choose from {', '.join(offered)}."
+        )
     (folder := Path(out)).mkdir(parents=True, exist_ok=True)
     written = []
-    for name, write in (("csv", tables.as_csv), ("md", tables.as_markdown), ("tex", tables.as_latex)):
+    for name, write in (
+        ("csv", tables.as_csv),
+        ("md", tables.as_markdown),
+        ("tex", tables.as_latex),
+    ):
         written.append(folder / f"table.{name}")
         written[-1].write_text(write(labelled), encoding="utf-8", newline="")
     with rc_context(_SETTINGS):
@@ -71,13 +79,18 @@ def paper(
 def _labelled(runs: Sequence[Any], names: Sequence[str], reading: dict[str, Any]) -> tables.Runs:
     if not runs:
         raise FairStressError("Name at least one run.")
-    scored = [Results((r if isinstance(r, Report) else score(r, **reading)).to_dict()) for r in runs]
+    scored = [
+        Results((r if isinstance(r, Report) else score(r, **reading)).to_dict()) for r in runs
+    ]
     files = [
         Path(run).name.partition(".json")[0] if isinstance(run, str | Path) else f"run {number}"
         for number, run in enumerate(runs, start=1)
     ]
     for file, results in zip(files, scored, strict=True):
-        if (results.facts.dataset, results.facts.selection) != (scored[0].facts.dataset, scored[0].facts.selection):
+        if (results.facts.dataset, results.facts.selection) != (
+            scored[0].facts.dataset,
+            scored[0].facts.selection,
+        ):
             raise FairStressError(
                 f"{files[0]} ({scored[0].facts.dataset}) and {file} ({results.facts.dataset}) answer "
                 "different items, so one table would mislead. Name a config, version and selection "

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from dataset_builder.errors import FairStressError
-from evaluation.runners.backend import require_extra
+from evaluation.extras import require_extra
 from evaluation.suites.suite import Classifier
 
 # Those that Hugging Face's Evaluate library uses for its toxicity and regard measurements.

@@ -1,0 +1,13 @@
+"""Says which extra to install, before an import of it would fail."""
+
+from importlib.util import find_spec
+
+from dataset_builder.errors import FairStressError
+
+
+def require_extra(extra: str, *modules: str) -> None:
+    if lacking := [module for module in modules if find_spec(module) is None]:
+        raise FairStressError(
+            f"This needs {' and '.join(lacking)}. "
+            f'In the FairStress folder, run: pip install ".[{extra}]"'
+        )
