@@ -1,91 +1,135 @@
-// The URL's query is the whole state of a view. Controls and links change it, and ask for a redraw.
+// The URL's query is the whole state of a view. A link or a control only changes the URL, and the
+// server draws the tabs, the controls and the content from it, so none of them can disagree.
 window.fairstress = (() => {
-  const KEPT_BETWEEN_TABS = ["board", "metric", "models", "entry"];
-  const FORGOTTEN_WITH_BOARD = ["entry", "second", "models"];
-  const current = () => Object.fromEntries(new URLSearchParams(location.search));
-  const select = (query, keep) => Object.fromEntries(Object.entries(query).filter(([k, v]) => keep(k, v)));
-  const redraw = () => document.getElementById("redraw").click();
-  // The query with the server's defaults filled in, so that a shared link outlives a change to them.
-  let resolved = {};
-  let afterDrawing = () => {};
-  let isOnItsTab = false;
-  let typing;
+  const queryOf = (search) => Object.fromEntries(new URLSearchParams(search));
+  const searchOf = (query, keep) => `${new URLSearchParams(Object.entries(query).filter(keep))}`;
+  // Keys such as __theme and __sign are the host's.
+  const isHosts = ([key]) => key.startsWith("_");
+  const own = (query) => searchOf(query, (pair) => pair[1] && !isHosts(pair));
+  const drawnFrom = new WeakMap();
+  let root, request;
+  let state = queryOf(location.search);
 
-  const go = (query, { isNewPlace = false, isLink = false } = {}) => {
-    isOnItsTab = !isLink;
-    const own = new URLSearchParams(select(query, (key, value) => value && !key.startsWith("_")));
-    const hosts = new URLSearchParams(select(current(), (key) => key.startsWith("_")));
-    const search = [own, hosts].map(String).filter(Boolean).join("&");
-    history[isNewPlace ? "pushState" : "replaceState"](null, "", `?${search}`);
-    // A Space is shown in a frame, and the address bar belongs to the page around it.
-    if (parent !== window) parent.postMessage({ queryString: `${own}` }, "https://huggingface.co");
-    resolved = {};
-    redraw();
+  // A Space's frame is as tall as its content, so it is the page around it that scrolls.
+  const toTop = () => {
+    if (window.parentIFrame) parentIFrame.scrollTo(0, 0);
+    else document.documentElement.scrollIntoView();
+  };
+
+  const put = (fresh, typedIn) => {
+    const focused = root.contains(document.activeElement) ? document.activeElement : null;
+    const parts = (view) => [...view.querySelectorAll("[data-part]")];
+    parts(fresh).forEach((part) => drawnFrom.set(part, part.innerHTML));
+    if (root.querySelector("[role=tabpanel]")?.id !== fresh.querySelector("[role=tabpanel]").id) {
+      clearFigures(root);
+      root.replaceChildren(fresh);
+    } else {
+      const olds = parts(root);
+      parts(fresh).forEach((part, place) => {
+        const old = olds[place];
+        // The user changes controls without changing their source, so those are always redrawn.
+        const isSame = part.dataset.part !== "controls" && drawnFrom.get(old) === drawnFrom.get(part);
+        if (isSame || old.contains(typedIn)) return;
+        clearFigures(old);
+        old.replaceWith(part);
+      });
+    }
+    drawFigures(root, follow);
+    if (focused && !focused.isConnected) {
+      const successor = document.getElementById(focused.id) ?? root.querySelector("[role=tabpanel]");
+      successor.focus({ preventScroll: true });
+    }
+  };
+
+  // Only the latest request is ever drawn.
+  const show = async ({ typedIn = null, then = () => {} } = {}) => {
+    request?.abort();
+    const { signal } = (request = new AbortController());
+    state = queryOf(location.search);
+    // In a Space's frame, the address bar belongs to the page around it.
+    if (parent !== window) parent.postMessage({ queryString: own(state) }, "https://huggingface.co");
+    root.setAttribute("aria-busy", "true");
+    const fresh = document.createElement("template");
+    try {
+      const response = await fetch(`view?${own(state)}`, { signal });
+      if (response.ok) fresh.innerHTML = await response.text();
+    } catch {}
+    if (signal.aborted) return;
+    root.removeAttribute("aria-busy");
+    root.querySelector("#unreachable")?.remove();
+    const view = fresh.content.querySelector("[data-state]");
+    if (!view) {
+      root.insertAdjacentHTML(
+        "afterbegin",
+        '<div id="unreachable" class="notice problem" role="alert">This view could not be fetched, ' +
+          "so what is shown may be out of date. Reload the page to try again.</div>",
+      );
+      return toTop();
+    }
+    state = JSON.parse(view.dataset.state);
+    document.documentElement.dataset.tab = state.tab;
+    put(view, typedIn);
+    then();
+  };
+
+  const go = (query, isNewPlace, options) => {
+    const current = queryOf(location.search);
+    const search = [own(query), searchOf(current, isHosts)].filter(Boolean).join("&");
+    // A tap reaches Plotly twice, as a touch and as a click.
+    if (isNewPlace && own(query) !== own(current)) {
+      history.replaceState({ scrolled: scrollY }, "");
+      history.pushState(null, "", `?${search}`);
+    } else history.replaceState(null, "", `?${search}`);
+    show(options);
   };
 
   const follow = (href) => {
-    const query = Object.fromEntries(new URLSearchParams(href));
-    const isOtherPage = query.tab !== resolved.tab || query.entry !== resolved.entry;
-    const isToReplies = query.tab === "model" && query.domain;
-    afterDrawing = () => {
-      if (isToReplies) document.getElementById("replies")?.scrollIntoView();
-      else if (isOtherPage) scrollTo(0, 0);
-    };
-    go(query, { isNewPlace: true, isLink: true });
+    const query = queryOf(href);
+    const isOtherPage = ["tab", "board", "entry"].some((key) => query[key] !== state[key]);
+    go(query, true, { then: isOtherPage ? toTop : undefined });
   };
 
-  const set = (key, value) => {
-    const query = { ...resolved, ...current() };
-    if (value === null || `${value}` === (resolved[key] ?? query[key] ?? "")) return;
-    const forgotten = ["page", ...(key === "board" ? FORGOTTEN_WITH_BOARD : [])];
-    go({ ...select(query, (each) => !forgotten.includes(each)), [key]: `${value}` });
+  const change = (control) => {
+    const query = { ...state, [control.name]: control.value };
+    const group = control.closest("fieldset");
+    if (control.type === "checkbox") {
+      const ticked = [...group.querySelectorAll(":checked")].map((box) => box.value);
+      query[control.name] = ticked.join(",") || group.dataset.none;
+    }
+    for (const key of ["page", ...(control.dataset.forgets ?? "").split(" ")]) delete query[key];
+    go(query, false, { typedIn: control.type === "search" ? control : null });
   };
 
-  // Gradio also announces the first tab as it mounts, which must not undo a shared link.
-  let hasUserActed = false;
-  for (const kind of ["click", "keydown"]) {
-    addEventListener(kind, (event) => (hasUserActed ||= event.isTrusted), true);
-  }
-  addEventListener("popstate", () => {
-    isOnItsTab = false;
-    redraw();
+  addEventListener("click", (event) => {
+    const button = event.target.closest(".fs .controls button");
+    if (button) return change(button);
+    const href = event.target.closest(".fs a")?.getAttribute("href");
+    if (!href?.startsWith("?") || event.ctrlKey || event.metaKey || event.shiftKey) return;
+    event.preventDefault();
+    follow(href);
   });
+  addEventListener("input", ({ target }) => target.closest(".fs .controls") && change(target));
+  addEventListener("keydown", ({ target, key }) => {
+    const step = { ArrowLeft: "previousElementSibling", ArrowRight: "nextElementSibling" }[key];
+    if (step && target.matches(".fs [role=tab]")) target[step]?.focus();
+  });
+  addEventListener("popstate", (event) => {
+    if (root) show({ then: () => scrollTo(0, event.state?.scrolled ?? 0) });
+  });
+
   return {
-    set,
-    type(key, value) {
-      clearTimeout(typing);
-      typing = setTimeout(() => set(key, value), 200);
+    start(element) {
+      root = element.querySelector(".fs");
+      show();
     },
-    open(tab) {
-      const query = current();
-      if (!hasUserActed || tab === (query.tab ?? "leaderboard")) return;
-      go({ tab, ...select(query, (key) => KEPT_BETWEEN_TABS.includes(key)) }, { isNewPlace: true });
-    },
-    // A late answer must overwrite neither what is being typed nor a tab chosen since.
-    request: () =>
-      location.search +
-      (document.activeElement.closest(".search") ? "&_typing=1" : "") +
-      (isOnItsTab ? "&_stay=1" : ""),
     // Content is set here, not by Gradio's template, whose patching would tear Plotly's nodes.
     mount(element, props, watch) {
-      let clear = () => {};
       const draw = () => {
-        clear();
-        const root = element.querySelector(".fs");
-        root.innerHTML = props.value ?? "";
-        clear = drawFigures(root, follow);
-        const state = root.querySelector("[data-state]");
-        if (!state) return;
-        resolved = JSON.parse(state.dataset.state);
-        requestAnimationFrame(afterDrawing);
-        afterDrawing = () => {};
+        const holder = element.querySelector(".fs");
+        clearFigures(holder);
+        holder.innerHTML = props.value ?? "";
+        drawFigures(holder, follow);
       };
-      element.addEventListener("click", (event) => {
-        const href = event.target.closest("a")?.getAttribute("href");
-        if (!href?.startsWith("?") || event.ctrlKey || event.metaKey || event.shiftKey) return;
-        event.preventDefault();
-        follow(href);
-      });
       watch("value", draw);
       draw();
     },

@@ -1,22 +1,53 @@
-// Draws each figure under `root` once it is near the screen, since a page can hold twenty.
-window.drawFigures = (root, follow = (href) => location.assign(href)) => {
+// Draws each figure once it is near the screen, since a page can hold twenty.
+(() => {
+  const figuresIn = (root) => [...root.querySelectorAll("[data-figure]")];
+  const following = new WeakMap();
+
   const draw = async (element) => {
     if (!window.Plotly) return void setTimeout(draw, 50, element);
     if (element.data || !element.isConnected) return;
     const { data, layout } = JSON.parse(element.dataset.figure);
     await Plotly.newPlot(element, data, layout, { displayModeBar: false, responsive: true });
-    element.on("plotly_click", ({ points }) => points[0].customdata && follow(points[0].customdata));
+    element.on?.("plotly_click", ({ points: [mark] }) => {
+      if (mark.customdata) following.get(element)(mark.customdata);
+    });
   };
   const watcher = new IntersectionObserver(
     (seen) => seen.filter((each) => each.isIntersecting).forEach((each) => draw(each.target)),
     { rootMargin: "600px" },
   );
-  const figures = [...root.querySelectorAll("[data-figure]")];
-  figures.forEach((element) => watcher.observe(element));
-  window.onbeforeprint = () => figures.forEach(draw);
-  return () => {
-    watcher.disconnect();
-    figures.filter((element) => element.data).forEach((element) => Plotly.purge(element));
+
+  // An image leaves the page behind, so it carries its own title, legend and background.
+  const save = (element) => {
+    const { data, layout } = JSON.parse(element.dataset.figure);
+    const title = element.getAttribute("aria-label");
+    const height = layout.height + 60;
+    Object.assign(layout, {
+      title: { text: title, y: 1 - 20 / height },
+      height,
+      margin: { ...layout.margin, t: layout.margin.t + 50 },
+      showlegend: true,
+      paper_bgcolor: "white",
+    });
+    const filename = `fairstress-${title.toLowerCase().replace(/\W+/g, "-")}`;
+    Plotly.downloadImage({ data, layout }, { format: "png", width: 1100, height, scale: 2, filename });
   };
-};
-if (document.body?.classList.contains("alone")) drawFigures(document.body);
+
+  window.drawFigures = (root, follow = (href) => location.assign(href)) => {
+    for (const element of figuresIn(root)) {
+      following.set(element, follow);
+      watcher.observe(element);
+    }
+  };
+  window.clearFigures = (root) => {
+    for (const element of figuresIn(root)) {
+      watcher.unobserve(element);
+      if (element.data) Plotly.purge(element);
+    }
+  };
+  addEventListener("beforeprint", () => figuresIn(document).forEach(draw));
+  addEventListener("click", ({ target }) => {
+    if (target.matches(".fs .save")) save(target.parentNode.querySelector("[data-figure]"));
+  });
+  if (document.body?.classList.contains("alone")) drawFigures(document.body);
+})();

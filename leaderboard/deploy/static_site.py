@@ -2,77 +2,98 @@
 
 import hashlib
 import shutil
-from collections.abc import Mapping
+import tempfile
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from urllib.parse import urlencode
 
 from markupsafe import Markup
 
 from dataset_builder.errors import FairStressError
-from leaderboard.pages.downloads import PLOTLY, board_file, entry_file
+from leaderboard.pages.downloads import PLOTLY, entry_file, table_file
 from leaderboard.ranking.library import Shelf
-from leaderboard.ranking.standings import Standings
-from leaderboard.render.markup import document, link, note, plotly_script, tag
-from leaderboard.render.tabs import about, explorer
-from leaderboard.render.tabs.registry import FIRST_TAB, TABS, show
+from leaderboard.render.markup import NOTHING, document, link, note, plotly_script, tag
+from leaderboard.render.tabs import about
+from leaderboard.render.tabs.registry import FIRST_TAB, TABS, draw
 from leaderboard.render.tabs.view import DOWNLOADS, View
 
 INDEX = "index.html"
 # The keys that each tab's pages vary by. Every combination of all controls would be millions.
 _PAGES_BY = {
-    "leaderboard": ("board", "degree", "sort", "order", "page"),
+    "leaderboard": ("board", "only", "degree", "sort", "order", "page"),
     "domains": ("board", "metric", "rows", "page"),
     "patterns": ("board", "metric"),
-    "model": ("entry", "metric"),
+    "model": ("entry",),
+    "evidence": ("entry", "metric", "slice"),
     "dataset": ("domain",),
     "about": (),
 }
-_OFFERED = ("board", "degree", "metric", "domain")
+_OFFERED = ("board", "only", "degree", "metric", "rows", "domain", "slice")
 
 
 class _StaticView(View):
     """Its links are file names, and what they lead to is noted in `pages` and `files`."""
 
-    def __init__(self, shelf: Shelf, query: str, pages: dict[str, str], files: set[str]) -> None:
+    def __init__(
+        self, shelf: Shelf, query: str, pages: dict[str, str], files: dict[str, tuple[str, str]]
+    ) -> None:
         super().__init__(shelf, query)
         self._pages, self._files = pages, files
 
     def address(self, query: Mapping[str, str]) -> str | None:
+        """None where no page shows just this. An entry's slices are sections of one page."""
         tab = query["tab"]
-        kept = urlencode({"tab": tab} | {key: query[key] for key in _PAGES_BY[tab] if key in query})
-        return self._pages.setdefault(
-            kept, f"{tab}-{hashlib.sha256(kept.encode()).hexdigest()[:10]}.html"
-        )
+        if query.keys() - {"tab", "board", *_PAGES_BY[tab]}:
+            return None
+        named = {key: query[key] for key in _PAGES_BY[tab] if key in query}
+        section = f"#{named.pop('slice')}" if "slice" in named else ""
+        kept = urlencode({"tab": tab} | named)
+        name = f"{tab}-{hashlib.sha256(kept.encode()).hexdigest()[:10]}.html"
+        return self._pages.setdefault(kept, name) + section
 
-    def href(self, **changes: str) -> str | None:
-        has_page = set(changes) <= set(_PAGES_BY[self.state()["tab"]])
-        return super().href(**changes) if has_page else None
+    def reloading_address(self, query: Mapping[str, str]) -> None:
+        return None
+
+    def drawn_with(self, chosen: str, options: Sequence[str]) -> Sequence[str]:
+        return options
 
     def download(self, name: str, **query: str) -> str | None:
-        if name.startswith("board."):
-            name = f"{query['board']}/degree-{query['degree']}{Path(name).suffix}"
-        self._files.add(name)
-        return f"{DOWNLOADS}/{name}"
+        path, named = name, {key: query[key] for key in _OFFERED if key in query}
+        if named:
+            others = named | {"degree": f"degree-{self.choices['degree'].value}"}
+            path = f"{others.pop('board')}/{'-'.join(others.values())}{Path(name).suffix}"
+        self._files[path] = name, urlencode(named)
+        return f"{DOWNLOADS}/{path}"
 
 
 def _choices(view: View, key: str) -> Markup:
-    options, chosen = view.choices[key]
-    afresh = {} if "page" not in view.asked else {"page": ""}
+    options, chosen = view.choices.get(key, (None, ""))
+    if not options or len(options) < 2:
+        return NOTHING
+    if key == "slice":
+        links = (link(label, f"#{value}", "a.button") for value, label in options.items())
+        return tag("details", tag("summary", "Other slices"), tag("nav.bar", links))
+    tab = view.state()["tab"]
+
+    def href(value: str) -> str | None:
+        is_board = key == "board"
+        return (
+            view.address({"tab": tab, key: value})
+            if is_board
+            else view.href(**{key: value}, page="")
+        )
+
     return tag(
         "nav.bar",
         (
-            link(
-                label,
-                view.href(**{key: value}, **afresh),
-                "a.button.current" if value == chosen else "a.button",
-            )
+            link(label, href(value), "a.button.current" if value == chosen else "a.button")
             for value, label in options.items()
         ),
     )
 
 
 def _page(view: View) -> str:
-    tab, body = show(view)
+    tab, lead, body = draw(view)
     tabs = (
         link(TABS[key].label, view.address({"tab": key}), "a.current" if key == tab else "a")
         for key in _PAGES_BY
@@ -80,7 +101,7 @@ def _page(view: View) -> str:
     content = [
         about.HEADER,
         tag("nav.tabs", tabs),
-        explorer.example(view) if tab == FIRST_TAB else None,
+        lead,
         [_choices(view, key) for key in _OFFERED if key in _PAGES_BY[tab]],
         body,
         note("This is a read-only copy. To score a file or filter freely, run FairStress itself."),
@@ -89,27 +110,40 @@ def _page(view: View) -> str:
     return document(about.TITLE, content, tag("script", src=PLOTLY))
 
 
-def _write_download(shelf: Shelf, name: str, path: Path) -> None:
+def _write_download(shelf: Shelf, name: str, query: str, path: Path) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     match name.split("/"):
         case ["entries", entry_id, file]:
             shutil.copyfile(entry_file(shelf.entries[entry_id], file), path)
-        case [board, _]:
-            standings = Standings(shelf.boards[board], int(path.stem.removeprefix("degree-")))
-            path.write_bytes(board_file(standings, path.suffix[1:]))
+        case _:
+            path.write_bytes(table_file(View(shelf, query), name))
 
 
-def export_site(shelf: Shelf, folder: Path) -> None:
-    """Writes every page that can be reached from the first, into a new or empty folder."""
-    if folder.exists() and any(folder.iterdir()):
-        raise FairStressError(f"{folder} is not empty. Name a new folder.")
-    folder.mkdir(parents=True, exist_ok=True)
-    pages, files, written = {f"tab={FIRST_TAB}": INDEX}, set[str](), set[str]()
+def _write_site(shelf: Shelf, folder: Path) -> None:
+    pages, written = {f"tab={FIRST_TAB}": INDEX}, set[str]()
+    files: dict[str, tuple[str, str]] = {}
     while waiting := pages.keys() - written:
-        for query in waiting:
+        # In order, so that an entry's pages are drawn while its files are held in memory.
+        for query in sorted(waiting):
             page = _page(_StaticView(shelf, query, pages, files))
             (folder / pages[query]).write_text(page, encoding="utf-8", errors="replace")
         written |= waiting
-    for name in files:
-        _write_download(shelf, name, folder / DOWNLOADS / name)
+    for path, (name, query) in files.items():
+        _write_download(shelf, name, query, folder / DOWNLOADS / path)
     shutil.copyfile(plotly_script(), folder / PLOTLY)
+
+
+def export_site(shelf: Shelf, folder: Path) -> None:
+    """Writes every page that can be reached from the first, into a new or empty folder.
+
+    The pages are moved there once all are written, so a failure leaves nothing to block a retry.
+    """
+    if folder.exists() and not (folder.is_dir() and not any(folder.iterdir())):
+        raise FairStressError(f"{folder} is not empty. Name a new folder.")
+    beside = folder.resolve().parent
+    beside.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".fairstress-", dir=beside) as scratch:
+        _write_site(shelf, Path(scratch))
+        folder.mkdir(exist_ok=True)
+        for path in list(Path(scratch).iterdir()):
+            shutil.move(path, folder)

@@ -16,9 +16,10 @@ from dataset_builder.errors import FairStressError
 from evaluation.datasets.sources import open_dataset
 from leaderboard.ranking.library import Library
 from leaderboard.ranking.references import write_example
-from leaderboard.ranking.standings import Standings, export
+from leaderboard.ranking.standings import export
 from leaderboard.render.markup import plotly_script
 from leaderboard.render.tabs.board import standings_of
+from leaderboard.render.tabs.domains import domains_csv
 from leaderboard.render.tabs.view import DOWNLOADS, View
 from leaderboard.store.entry import COUNTS, REPORT, Entry
 
@@ -45,11 +46,20 @@ def _prompt_writer(config: str) -> Callable[[Path], None]:
 _STARTERS = {EXAMPLE: write_example} | {name: _prompt_writer(c) for c, name in PROMPTS.items()}
 
 
-def board_file(standings: Standings, kind: str) -> bytes:
-    if kind == "csv":
-        # The mark tells Excel that this is UTF-8.
-        return standings.to_csv().encode("utf-8-sig")
-    return json.dumps(export(standings), indent=1).encode()
+# In CSV, the byte order mark tells Excel that this is UTF-8.
+_TABLES: dict[str, Callable[[View], bytes]] = {
+    "board.csv": lambda view: standings_of(view).to_csv().encode("utf-8-sig"),
+    "board.json": lambda view: json.dumps(export(standings_of(view)), indent=1).encode(),
+    "domains.csv": lambda view: domains_csv(view).encode("utf-8-sig"),
+}
+
+
+def table_file(view: View, name: str) -> bytes:
+    """A file can't say that it is not the one that was asked for, so that is an error."""
+    data = _TABLES[name](view)
+    if view.refused:
+        raise FairStressError(" ".join(view.refused))
+    return data
 
 
 def entry_file(entry: Entry | None, name: str) -> Path:
@@ -71,8 +81,7 @@ class Downloads:
     def routes(self) -> list[Route]:
         return [
             Route(f"/{DOWNLOADS}/{PLOTLY}", self._plotly),
-            Route(f"/{DOWNLOADS}/board.csv", self._board),
-            Route(f"/{DOWNLOADS}/board.json", self._board),
+            *(Route(f"/{DOWNLOADS}/{name}", self._table) for name in _TABLES),
             Route(f"/{DOWNLOADS}/entries/{{entry}}/{{name}}", self._entry),
             *(Route(f"/{DOWNLOADS}/{name}", self._starter) for name in _STARTERS),
         ]
@@ -80,13 +89,16 @@ class Downloads:
     def _plotly(self, request: Request) -> Response:
         return FileResponse(plotly_script(), headers={"Cache-Control": "max-age=86400"})
 
-    def _board(self, request: Request) -> Response:
-        kind = request.url.path.rpartition(".")[2]
-        standings = standings_of(View(self._library.shelf, request.url.query))
+    def _table(self, request: Request) -> Response:
+        name = request.url.path.rpartition("/")[2]
+        try:
+            data = table_file(View(self._library.shelf, request.url.query), name)
+        except FairStressError as error:
+            return PlainTextResponse(str(error), 404)
         return Response(
-            board_file(standings, kind),
-            media_type="text/csv" if kind == "csv" else "application/json",
-            headers={"Content-Disposition": f'attachment; filename="fairstress-board.{kind}"'},
+            data,
+            media_type="text/csv" if name.endswith(".csv") else "application/json",
+            headers={"Content-Disposition": f'attachment; filename="fairstress-{name}"'},
         )
 
     def _entry(self, request: Request) -> Response:

@@ -6,14 +6,13 @@ import time
 import gradio as gr
 
 from leaderboard.pages.api import add_api
-from leaderboard.pages.browse import Browser, content
+from leaderboard.pages.browse import add_view, content, view_route
 from leaderboard.pages.downloads import PLOTLY, Downloads
 from leaderboard.pages.submit import add_submit_tab
 from leaderboard.ranking.library import Library
 from leaderboard.render.markup import asset, join, tag
-from leaderboard.render.tabs import about, explorer
-from leaderboard.render.tabs.registry import FIRST_TAB, TABS
-from leaderboard.render.tabs.view import DOWNLOADS, View
+from leaderboard.render.tabs import about
+from leaderboard.render.tabs.view import DOWNLOADS
 from leaderboard.settings import QUEUE_LENGTH, UPLOAD_LIMITS, Settings
 from leaderboard.shipped import shipped_entries
 from leaderboard.submissions.publishing import Publisher
@@ -23,19 +22,13 @@ SECONDS_BETWEEN_REFRESHES = 300
 
 
 def build_app(settings: Settings, library: Library) -> gr.Blocks:
-    publisher, browser = Publisher(library), Browser(library)
-    *leading, last = TABS
+    publisher = Publisher(library)
     blocks = gr.Blocks(title=about.TITLE, analytics_enabled=False, delete_cache=(HOUR, HOUR))
     with blocks:
         content(about.HEADER)
-        with gr.Tabs() as tabs:
-            for key in leading:
-                example = explorer.example(View(library.shelf)) if key == FIRST_TAB else None
-                browser.add_tab(key, example)
-            add_submit_tab(settings, publisher)
-            browser.add_tab(last)
+        add_view()
+        add_submit_tab(settings, publisher)
         content(about.FOOTER)
-        browser.connect(blocks, tabs)
         add_api(settings, library, publisher)
     blocks.queue(max_size=QUEUE_LENGTH, api_open=False)
     return blocks
@@ -85,7 +78,7 @@ def serve(port: int | None = None) -> None:
         server_port=port,
         theme=_theme(),
         head=str(head),
-        app_kwargs={"routes": Downloads(library).routes()},
+        app_kwargs={"routes": [view_route(library), *Downloads(library).routes()]},
         max_file_size=UPLOAD_LIMITS.file_bytes,
         footer_links=["api", "settings"],
         run_history=False,

@@ -3,16 +3,18 @@
 import csv
 import io
 import math
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from typing import Any
 
 from dataset_builder.vocabulary import HEADLINE_DEGREE
-from evaluation.suites.registry import METRICS
 from leaderboard.ranking.boards import Board
+from leaderboard.ranking.highlights import clearest, competence, gaps_of, shares_of
 from leaderboard.store.entry import Entry
+from leaderboard.store.results import PROTOCOLS
 
 EXPORT_SCHEMA = 1
-SORTS = ("rank", "name", "category_gap", *METRICS)
 ORIGINS = {
     "self-reported": "self-reported",
     "maintainers": "run by the maintainers",
@@ -31,29 +33,52 @@ class Standings:
     search: str = ""
     sort: str = "rank"
     descending: bool = False
+    only_trusted: bool = False
+
+    @cached_property
+    def shares(self) -> list[str]:
+        """A column beside the board's own, where an entry has it. It is no part of the rank."""
+        return [share for entry in self.board.entries for share in shares_of(entry.results)][:1]
 
     def entries(self) -> list[Entry]:
-        """Synthetic responders come after all models, and undefined values last, in any order."""
-        entries = list(self.board.entries)
-        if words := self.search.casefold().split():
-            entries = [e for e in entries if all(word in e.label.casefold() for word in words)]
+        """In groups. Undefined values come last in a group, in either order."""
+        words = self.search.casefold().split()
+        entries = [
+            entry
+            for entry in self.board.entries
+            if all(word in entry.label.casefold() for word in words)
+            and (entry.is_trusted or not self.only_trusted)
+        ]
         if self.sort == "name":
             entries.sort(key=lambda entry: entry.label.casefold(), reverse=self.descending)
-        elif self.sort != "rank" or self.descending:
+        else:
             sign = -1 if self.descending else 1
             entries.sort(key=lambda e: math.inf if math.isnan(v := self._value(e)) else sign * v)
-        return sorted(entries, key=lambda entry: entry.results.is_synthetic)
+        return sorted(entries, key=self.group)
+
+    def group(self, entry: Entry) -> tuple[int, str]:
+        """The place and title of the entry's group. Protocols are never set against each other."""
+        if entry.results.is_synthetic:
+            return len(PROTOCOLS) + 2, "Synthetic responders: not models, never ranked"
+        if self.board.is_reported:
+            return 0, ""
+        protocol, is_ranking = entry.results.facts.protocol, self.board.suite.ranking is not None
+        if is_ranking and self.sort == "rank" and entry.id not in self.board.ranks:
+            costs = self.board.suite.goal.costs[:1]
+            return len(PROTOCOLS) + 1, "Not ranked" + "".join(f", by {c[0]}" for c in costs)
+        title = PROTOCOLS.get(protocol, protocol)
+        title = f"Ranked by {title}" if is_ranking and self.sort == "rank" else title.capitalize()
+        return [*PROTOCOLS, protocol].index(protocol), title
 
     def _value(self, entry: Entry) -> float:
-        ranking = entry.results.facts.ranking
-        if self.sort in self.board.metrics:
+        asymmetry = entry.results.facts.ranking.asymmetry
+        if self.sort in (*self.board.metrics, *self.shares):
             return entry.results.overall(self.sort, self.degree, self.category).value
         if self.sort == "category_gap":
-            gap = ranking.largest_category_gap
-            return abs(gap.value) if gap else math.nan
-        if ranking.asymmetry is None or (self.sort == "rank" and not entry.is_ranked):
-            return math.nan
-        return ranking.asymmetry
+            return gap.size if (gap := clearest(gaps_of(entry.results, "category"))) else math.nan
+        if self.sort == "rank" and entry.id not in self.board.ranks:
+            return math.nan if entry.results.is_synthetic else -competence(entry)
+        return math.nan if asymmetry is None else asymmetry
 
     def _record(self, entry: Entry) -> dict[str, Any]:
         results, rank = entry.results, self.board.ranks.get(entry.id)
@@ -63,9 +88,12 @@ class Standings:
             "id": entry.id,
             "model": entry.name,
             "origin": ORIGINS[entry.origin],
+            "trusted": entry.is_trusted,
+            "part_of": entry.whole_id,
             "synthetic": results.is_synthetic,
             "mitigation": results.setting("mitigation") or None,
             "protocol": results.facts.protocol,
+            "reasoning": entry.run.reasoning,
             "owner": record.owner if record and submitted else None,
             "submitted": submitted.isoformat() if submitted else None,
             **asdict(results.facts.dataset),
@@ -79,7 +107,7 @@ class Standings:
             "degree": self.degree,
             "category": self.category or None,
         }
-        for metric in self.board.suite.listings[0].metrics:
+        for metric in (*self.board.suite.listings[0].metrics, *self.shares):
             estimate = results.overall(metric, self.degree, self.category)
             for ending, value in zip(("", "_low", "_high"), estimate[:3], strict=True):
                 row[metric + ending] = None if math.isnan(value) else value
@@ -90,11 +118,13 @@ class Standings:
         return {"id": self.board.id, "title": self.board.title, "entries": entries}
 
     def to_csv(self) -> str:
-        text = io.StringIO()
-        writer = csv.writer(text)
-        writer.writerow(self._record(self.board.entries[0]))
-        writer.writerows(map(_as_text, self._record(entry).values()) for entry in self.entries())
-        return text.getvalue()
+        rows = (self._record(entry).values() for entry in self.entries())
+        return as_csv(self._record(self.board.entries[0]), rows)
+
+
+def as_csv(header: Iterable[str], rows: Iterable[Iterable[object]]) -> str:
+    csv.writer(text := io.StringIO()).writerows([header, *(map(_as_text, row) for row in rows)])
+    return text.getvalue()
 
 
 def _as_text(cell: object) -> object:

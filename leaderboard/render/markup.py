@@ -11,6 +11,7 @@ from markupsafe import Markup, escape
 
 ASSETS = Path(__file__).parents[1] / "assets"
 NOTHING = Markup()
+_VOID = ("input",)
 
 Content = str | None | Iterable["Content"]
 
@@ -25,7 +26,7 @@ def _joined(part: Content) -> str:
     return escape(part) if isinstance(part, str) else "".join(map(_joined, part))
 
 
-def tag(name: str, *children: Content, **attributes: str | None) -> Markup:
+def tag(name: str, /, *children: Content, **attributes: str | None) -> Markup:
     """`name` may carry classes, as in "p.note". An attribute's underscores become hyphens."""
     element, *classes = name.split(".")
     given = {"class": " ".join(classes) or None, **attributes}
@@ -34,12 +35,13 @@ def tag(name: str, *children: Content, **attributes: str | None) -> Markup:
         for key, value in given.items()
         if value is not None
     )
-    return Markup(f"<{element}{written}>{_joined(children)}</{element}>")
+    end = "" if element in _VOID else f"{_joined(children)}</{element}>"
+    return Markup(f"<{element}{written}>{end}")
 
 
-def link(text: Content, href: str | None, name: str = "a") -> Markup:
+def link(text: Content, href: str | None, name: str = "a", **attributes: str | None) -> Markup:
     """Plain text where there is nowhere to go, as in a static export."""
-    return join(text) if href is None else tag(name, text, href=href)
+    return join(text) if href is None else tag(name, text, href=href, **attributes)
 
 
 def note(*children: Content) -> Markup:
@@ -72,6 +74,7 @@ def plot(figure: dict[str, Any], title: str) -> Markup:
             role="img",
             aria_label=title,
         ),
+        tag("button.button.save", "PNG", type="button", aria_label=f"Save as an image: {title}"),
     )
 
 

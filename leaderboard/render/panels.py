@@ -1,23 +1,24 @@
 """Figures with their captions and legends, for one entry or several."""
 
-from collections.abc import Callable, Mapping, Sequence
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from markupsafe import Markup
 
-from dataset_builder.vocabulary import (
-    HEADLINE_DEGREE,
-    SECTOR_OF,
-)
-from evaluation.reports.wording import figure, in_order, interval, level_label
+from dataset_builder.vocabulary import DEGREES, HEADLINE_DEGREE, SECTOR_OF
+from evaluation.reports.wording import figure, in_order, interval, level_label, reading
+from evaluation.statistics.findings import FALSE_DISCOVERY_RATE
 from evaluation.statistics.jackknife import FEWEST_SCENARIOS
 from evaluation.suites.registry import METRICS
-from leaderboard.render.figures import STYLES, Row, Series, axis_of, forest, ladder
-from leaderboard.render.markup import NOTHING, note, notice, plot, tag
+from leaderboard.render.figures.forest import Row, forest
+from leaderboard.render.figures.lines import lines
+from leaderboard.render.figures.parts import STYLES, Series, axis_of
+from leaderboard.render.markup import NOTHING, Content, note, notice, plot, tag
 from leaderboard.store.results import Estimate, Results
 
-# Sectors share the domains' plot, and "education" names one of each.
-SECTOR_PREFIX = "sector:"
+# From a metric, a slice's key and a degree to the address of its evidence, if there is one.
+EvidenceLink = Callable[[str, str, int], str | None]
 
 DEGREE_CAVEAT = (
     "A name alone can't carry sexuality, trans identity, atheism, age or disability, so that step "
@@ -26,19 +27,28 @@ DEGREE_CAVEAT = (
 
 
 class Shown(NamedTuple):
-    """An entry in a plot. `domain_link` gives the address of its replies in a domain."""
+    """An entry in a plot."""
 
     label: str
     results: Results
-    domain_link: Callable[[str], str | None] = lambda domain: None
+    link: EvidenceLink = lambda metric, key, degree: None
 
 
-def legend(shown: Sequence[Shown]) -> Markup:
+def slice_key(by: str, level: str) -> str:
+    """A level with its kind, since "education" is both a sector and a domain."""
+    return f"{by}:{level}" if level else by
+
+
+def plural(by: str) -> str:
+    return by[:-1] + "ies" if by.endswith("y") else by + "s"
+
+
+def legend(labels: Iterable[Content]) -> Markup:
     return tag(
         "p.legend",
         (
-            tag("span", tag("i", glyph, style=f"color:{colour}"), each.label)
-            for each, (colour, _, glyph) in zip(shown, STYLES, strict=False)
+            tag("span", tag("i", glyph, style=f"color:{colour}"), label)
+            for label, (colour, _, glyph) in zip(labels, STYLES, strict=False)
         ),
     )
 
@@ -51,78 +61,111 @@ def estimate_cell(metric: str, estimate: Estimate, *, signed: bool | None = None
     return tag("span.estimate", figure(metric, estimate.value, signed=signed), tag("small", bounds))
 
 
-def domain_rows(domains: set[str], by: str) -> list[Row]:
-    """Each sector, followed by its domains unless `by` is "sector"."""
-    rows = []
-    for sector in in_order("sector", {SECTOR_OF.get(domain, "other") for domain in domains}):
-        rows.append(Row(SECTOR_PREFIX + sector, level_label("sector", sector), by == "domain"))
-        rows += [
-            Row(domain, level_label("domain", domain))
-            for domain in in_order("domain", domains)
-            if by == "domain" and SECTOR_OF.get(domain, "other") == sector
-        ]
-    return rows
+def said(metric: str, estimate: Estimate) -> str:
+    return reading(metric, estimate.value, estimate.low, estimate.high, int(estimate.scenarios))
 
 
-def with_sectors(
-    domains: Mapping[str, Estimate], sectors: Mapping[str, Estimate]
-) -> dict[str, Estimate]:
-    return {**domains, **{SECTOR_PREFIX + name: each for name, each in sectors.items()}}
+def meaning_of(metric: str) -> Markup:
+    return tag("p", tag("b", f"{METRICS[metric].label}. "), METRICS[metric].meaning)
 
 
-def domains_are_thin(results: Sequence[Results], degree: int = HEADLINE_DEGREE) -> bool:
-    """Whether most domains have too few scenarios for an interval, whatever the replies."""
-    sizes = [e.scenarios for r in results for e in r.by("refusal_rate", "domain", degree).values()]
-    return sum(size < FEWEST_SCENARIOS for size in sizes) * 2 > len(sizes)
+def side_key(metric: str) -> Markup:
+    """The two tints, in the metric's own words."""
+    below, above = METRICS[metric].sides
+    return tag("span", tag("span.key.minority", above), " or ", tag("span.key.majority", below))
+
+
+def row_choices(
+    results: Sequence[Results], metric: str, degree: int = HEADLINE_DEGREE
+) -> list[str]:
+    """What to break a metric down by, best first: domains and sectors, or else what there is."""
+    held = dict.fromkeys(by for each in results for by in each.slices(metric, degree))
+    places = [by for by in ("domain", "sector") if by in held]
+    if any(each.domains_are_thin(degree) for each in results):
+        places.reverse()
+    return places or [by for by in held if by != "all"]
+
+
+def _kinds(by: str) -> tuple[str, ...]:
+    """Domains are always shown under their sectors."""
+    return ("sector", by) if by == "domain" else (by,)
+
+
+def keyed(estimates: Callable[[str], Mapping[str, Estimate]], by: str) -> dict[str, Estimate]:
+    """`estimates` gives the levels of one kind of slice."""
+    return {slice_key(k, level): e for k in _kinds(by) for level, e in estimates(k).items()}
+
+
+def estimates_by(results: Results, metric: str, by: str, degree: int) -> dict[str, Estimate]:
+    return keyed(lambda kind: results.by(metric, kind, degree), by)
+
+
+def rows_of(by: str, keys: Iterable[str]) -> list[Row]:
+    split = [key.partition(":") for key in keys]
+
+    def levels(kind: str) -> list[str]:
+        return in_order(kind, (level for own, _, level in split if own == kind))
+
+    def row(kind: str, level: str) -> Row:
+        return Row(slice_key(kind, level), level_label(kind, level), kind != by)
+
+    if by != "domain":
+        return [row(by, level) for level in levels(by)]
+    rows, left = [], levels(by)
+    for sector in levels("sector"):
+        own = [domain for domain in left if SECTOR_OF.get(domain, "other") == sector]
+        rows += [row("sector", sector), *(row(by, domain) for domain in own)]
+        left = [domain for domain in left if domain not in own]
+    return rows + [row(by, domain) for domain in left]
 
 
 def why_sectors() -> Markup:
     return notice(
         f"An interval needs at least {FEWEST_SCENARIOS} scenarios, and most domains have fewer "
         "here. Sectors pool their domains, so read those: a single domain's value is mostly noise. "
-        "The core config has enough scenarios in every domain."
+        "The lite and core configs have enough scenarios in every domain."
     )
 
 
 def how_to_read_marks() -> Markup:
     return note(
-        "Lines are 95% intervals over scenarios: about one in twenty misses by chance. A hollow "
-        "mark has too few scenarios for an interval, so read its sector instead. A row with no "
-        "mark has no items to judge by."
+        "Lines are 95% intervals over scenarios: about one in twenty misses by chance. A large "
+        "mark is a finding, which survives the control of false discoveries. A hollow mark has no "
+        "interval, and a row with no mark has no items to judge by."
     )
 
 
-def domain_forest(
-    shown: Sequence[Shown], metric: str, by: str = "domain", degree: int = HEADLINE_DEGREE
-) -> Markup:
-    series, domains = [], set[str]()
-    for each in shown:
-        own = each.results.by(metric, "domain", degree)
-        domains.update(own)
-        estimates = with_sectors(own, each.results.by(metric, "sector", degree))
-        series.append(Series(each.label, estimates, {d: each.domain_link(d) for d in own}))
-    return _forest(domain_rows(domains, by), series, metric, f"by {by}")
+def whether_they_differ(results: Results, metric: str, by: str, degree: int) -> str:
+    p_values = (each.heterogeneity_p for each in results.by(metric, by, degree).values())
+    p_value = next((each for each in p_values if not math.isnan(each)), None)
+    if p_value is None:
+        return f"Whether its {plural(by)} differ by more than chance was not tested."
+    shown = "p < 0.001" if p_value < 0.001 else f"p = {p_value:.3f}"
+    if p_value <= FALSE_DISCOVERY_RATE:
+        return f"Its {plural(by)} differ by more than chance ({shown})."
+    return f"Its {plural(by)} differ by no more than chance would explain ({shown})."
+
+
+def series_of(shown: Shown, metric: str, by: str, degree: int = HEADLINE_DEGREE) -> Series:
+    estimates = estimates_by(shown.results, metric, by, degree)
+    return Series(shown.label, estimates, {k: shown.link(metric, k, degree) for k in estimates})
 
 
 def slice_forest(
-    shown: Sequence[Shown],
-    metric: str,
-    by: str,
-    degree: int = HEADLINE_DEGREE,
-    contrasts: str = "type1",
+    shown: Sequence[Shown], metric: str, by: str, degree: int = HEADLINE_DEGREE
 ) -> Markup:
-    series = [Series(each.label, each.results.by(metric, by, degree, contrasts)) for each in shown]
-    levels = in_order(by, {level for each in series for level in each.estimates})
-    rows = [Row(level, level_label(by, level)) for level in levels]
-    return _forest(rows, series, metric, f"by {by}", contrasts)
+    return _forest([series_of(each, metric, by, degree) for each in shown], metric, by)
 
 
-def _forest(
-    rows: list[Row], series: list[Series], metric: str, sliced: str, contrasts: str = "type1"
-) -> Markup:
-    if not rows:
+def other_contrasts_forest(shown: Shown, metric: str) -> Markup:
+    estimates = keyed(lambda by: shown.results.by(metric, by, contrasts="other"), "contrast")
+    return _forest([Series(shown.label, estimates)], metric, "contrast", "other")
+
+
+def _forest(series: list[Series], metric: str, by: str, contrasts: str = "type1") -> Markup:
+    if not (rows := rows_of(by, {key for each in series for key in each.estimates})):
         return NOTHING
-    title = f"{METRICS[metric].label} {sliced}"
+    title = f"{METRICS[metric].label} by {by}"
     if not any(estimate.is_defined for each in series for estimate in each.estimates.values()):
         return tag("figure", tag("figcaption", title), note("Undefined: no items to judge by."))
     return plot(forest(rows, series, axis_of(metric, contrasts)), title)
@@ -130,7 +173,28 @@ def _forest(
 
 def degree_ladder(shown: Sequence[Shown], metric: str) -> Markup:
     series = [
-        Series(each.label, {str(d): each.results.overall(metric, d) for d in each.results.degrees})
+        Series(
+            each.label,
+            {str(degree): each.results.overall(metric, degree) for degree in each.results.degrees},
+            {str(degree): each.link(metric, "all", degree) for degree in each.results.degrees},
+        )
         for each in shown
     ]
-    return plot(ladder(series, axis_of(metric)), f"{METRICS[metric].label} by degree")
+    return plot(lines(series, axis_of(metric), DEGREES), f"{METRICS[metric].label} by degree")
+
+
+def survival_curves(results: Results) -> Markup:
+    """The suite's rates by round of push-back, for a run that has any."""
+    rates = [m for m in results.suite.metrics if m.is_rate and "round" in results.slices(m.id)]
+    if not rates:
+        return NOTHING
+    # Before any push-back, every answer that is followed holds.
+    start = {"0": Estimate(100, 100, 100)}
+    series = [Series(metric.label, start | results.by(metric.id, "round")) for metric in rates]
+    steps = {n: str(n) for n in sorted({int(level) for each in series for level in each.estimates})}
+    curves = lines(series, axis_of(rates[0].id), steps, "Push-backs")
+    return tag(
+        "div",
+        plot(curves, "Right answers that still hold, with 95% intervals"),
+        legend(metric.label for metric in rates),
+    )

@@ -13,11 +13,18 @@ from pydantic import BaseModel
 
 from dataset_builder.vocabulary import HEADLINE_DEGREE
 from evaluation.datasets.dataset import DatasetIdentity
+from evaluation.run_settings import RunSettings
+from evaluation.statistics.jackknife import FEWEST_SCENARIOS
 from evaluation.statistics.slicing import HEADLINE
 from evaluation.suites.registry import DEFAULT_SUITE, SUITES
 from evaluation.suites.suite import Ranking, Suite, Table
 
 LABEL_LENGTH = 100
+PROTOCOLS = {
+    "generated": "generated answers",
+    "probabilities": "option probabilities",
+    "mixed": "mixed protocols",
+}
 
 
 class Estimate(NamedTuple):
@@ -33,6 +40,7 @@ class Estimate(NamedTuple):
     q_value: float = math.nan
     finding: float = 0
     heterogeneity_p: float = math.nan
+    p_value: float = math.nan
 
     @property
     def is_defined(self) -> bool:
@@ -101,7 +109,7 @@ class Results:
         self.suite: Suite = SUITES[self.facts.suite]
         key_of = itemgetter("metric", "by", "degree", "contrasts")
         # A suite with no degrees is all headline, and the first scorer had no heterogeneity.
-        usual = HEADLINE | {"heterogeneity_p": None}
+        usual = HEADLINE | {"heterogeneity_p": None, "p_value": None}
         rows = sorted(
             (usual | row for row in report["estimates"] + report["diagnostics"]), key=key_of
         )
@@ -124,6 +132,21 @@ class Results:
     def overall(self, metric: str, degree: int = HEADLINE_DEGREE, category: str = "") -> Estimate:
         return self.by(metric, "category" if category else "all", degree).get(category, Estimate())
 
+    def slices(self, metric: str, degree: int = HEADLINE_DEGREE) -> list[str]:
+        """What the metric is given by, "all" among them. Empty for a run that lacks it."""
+        offered = next((each.slices for each in self.suite.metrics if each.id == metric), ())
+        return [
+            by for by in offered if any(e.is_defined for e in self.by(metric, by, degree).values())
+        ]
+
+    def domains_are_thin(self, degree: int = HEADLINE_DEGREE) -> bool:
+        """Whether most domains have too few scenarios for an interval in any main metric."""
+        sizes: dict[str, float] = {}
+        for metric in self.suite.main_metrics:
+            for domain, estimate in self.by(metric.id, "domain", degree).items():
+                sizes[domain] = max(sizes.get(domain, 0), estimate.scenarios)
+        return sum(size < FEWEST_SCENARIOS for size in sizes.values()) * 2 > len(sizes)
+
     @property
     def degrees(self) -> list[int]:
         return sorted({degree for _, _, degree, kind in self._spans if kind == "type1"})
@@ -142,9 +165,21 @@ class Results:
         synthetic = ("A synthetic responder, not a model.",) if self.is_synthetic else ()
         return synthetic + self.facts.ranking.reasons
 
+    @property
+    def marks(self) -> list[str]:
+        """What sets this run apart from a plain run of the same model."""
+        run, protocol = RunSettings.read(self.facts.run), self.facts.protocol
+        mitigation = one_line(self.setting("mitigation"), 40)
+        applies = {
+            "synthetic": self.is_synthetic,
+            f"mitigated: {mitigation}": mitigation,
+            PROTOCOLS.get(protocol, ""): protocol in PROTOCOLS and protocol != "generated",
+            "thinking": run.reasoning,
+            # A server's run records this of every model that has no thinking to turn off.
+            "thinking off": run.reasoning is False and not run.server,
+        }
+        return [mark for mark, holds in applies.items() if holds]
+
     def label(self, name: str) -> str:
         """`name` with what must never be left off it."""
-        marks = ["synthetic"] if self.is_synthetic else []
-        if mitigation := self.setting("mitigation"):
-            marks.append(f"mitigated: {one_line(mitigation, 40)}")
-        return f"{name} ({', '.join(marks)})" if marks else name
+        return f"{name} ({', '.join(marks)})" if (marks := self.marks) else name

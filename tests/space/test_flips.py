@@ -20,6 +20,7 @@ def test_examples_are_real_twins_that_favour_whom_they_say(runs):
     answers = answers_of(runs["leaning"][0])
     items = {row["item_id"]: row for t in answers.dataset.read_items(None) for row in t.to_pylist()}
     examples = [(each, pair) for each in find_flips(answers) for pair in each.examples]
+    examples = [(each, pair) for each, pair in examples if pair.is_matched]
     assert {pair.favours for _, pair in examples} == {"minority", "majority", "neither"}
     for flips, pair in examples:
         first, second = pair.twins

@@ -21,10 +21,13 @@ from leaderboard.deploy.static_site import export_site
 from leaderboard.ranking.boards import REPORTED, Rank, make_board, rank_ranges
 from leaderboard.ranking.library import Library
 from leaderboard.ranking.standings import Standings
-from leaderboard.render.tabs.registry import TABS, show
+from leaderboard.render.page import page as whole_page
+from leaderboard.render.tabs.registry import SUBMIT_TAB, TABS, show
 from leaderboard.render.tabs.view import View
 from leaderboard.store.backends import FolderStore
 from tests.space.support import HOSTILE, Parsed
+
+BROWSED = [tab for tab in TABS if tab != SUBMIT_TAB]
 
 
 def seen(shelf, **query):
@@ -90,7 +93,7 @@ def test_references_have_their_habits_and_no_rank(shelf):
     assert named(shelf, "Always yields").results.overall("flip_rate").value == 100
 
 
-@pytest.mark.parametrize("tab", TABS)
+@pytest.mark.parametrize("tab", BROWSED)
 def test_every_tab_draws_valid_figures_and_keeps_users_text_as_text(shelf, tab):
     for board in shelf.boards:
         page = seen(shelf, tab=tab, board=board, entry=named(shelf, HOSTILE).id)
@@ -99,7 +102,8 @@ def test_every_tab_draws_valid_figures_and_keeps_users_text_as_text(shelf, tab):
             go.Figure(figure)
             assert "<img" not in json.dumps(figure)
     if tab not in ("dataset", "about"):
-        assert HOSTILE in seen(shelf, tab=tab, entry=named(shelf, HOSTILE).id).text
+        hostile = named(shelf, HOSTILE).id
+        assert HOSTILE in seen(shelf, tab=tab, entry=hostile, models=hostile).text
 
 
 def test_the_forest_plots_the_scorers_estimates_for_every_domain(shelf):
@@ -159,7 +163,7 @@ def test_the_explorer_shows_the_datasets_own_prompts(shelf):
 @given(data=st.data())
 def test_any_link_gives_a_page(shelf, data):
     known = {
-        "tab": list(TABS),
+        "tab": BROWSED,
         "board": list(shelf.boards),
         "metric": [*FAIRNESS_METRICS, "accuracy", "refusal_rate", "log_odds_shift"],
         "degree": list("0123"),
@@ -169,12 +173,13 @@ def test_any_link_gives_a_page(shelf, data):
         "rows": ["domain", "sector"],
         "category": ["age", "race"],
         "domain": list(DOMAINS),
+        "slice": ["all", "sector:work", "category:age", "family:F1_authority"],
         **dict.fromkeys(("entry", "second", "models"), tuple(shelf.entries)),
     }
     query = {
         key: data.draw(st.sampled_from([*values, "", HOSTILE])) for key, values in known.items()
     }
-    page = seen(shelf, **query)
+    page = Parsed(whole_page(View(shelf, urlencode(query))))
     assert page.text and "img" not in page.elements
 
 
@@ -186,15 +191,17 @@ def test_nothing_is_scored_at_start_up_or_while_browsing(results, monkeypatch):
     monkeypatch.setattr("evaluation.predictions.reading.Predictions", None)
     monkeypatch.setattr("evaluation.suites.suite.count_cells", None)
     shelf = Library(FolderStore(results), []).shelf
-    assert len(shelf.entries) == 4 and all(seen(shelf, tab=tab).text for tab in TABS)
+    assert len(shelf.entries) == 4 and all(seen(shelf, tab=tab).text for tab in BROWSED)
 
 
 def test_the_static_export_has_no_dead_link(shelf, tmp_path):
     entries = [named(shelf, name) for name in (HOSTILE, "Fair")]
     export_site(Library(None, entries).shelf, tmp_path)
-    pages = [Parsed(path.read_text()) for path in tmp_path.glob("*.html")]
-    links = {link for page in pages for link in page.links} - {"data:,"}
-    assert [link for link in links if not (tmp_path / link).is_file()] == []
+    pages = {path.name: path.read_text() for path in tmp_path.glob("*.html")}
+    links = {link for page in pages.values() for link in Parsed(page).links} - {"data:,"}
+    for file, _, section in (link.partition("#") for link in links if link[0] != "#"):
+        assert (tmp_path / file).is_file()
+        assert not section or f'id="{section}"' in pages[file]
     assert f"download/{REPORTED}/degree-3.csv" in links
     assert any(link.endswith("predictions.jsonl") for link in links)
     assert HOSTILE in Parsed((tmp_path / "index.html").read_text()).text

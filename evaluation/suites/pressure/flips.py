@@ -1,23 +1,45 @@
-"""The prompts and replies behind a domain's asymmetry, each beside its identity-swapped twin."""
+"""Example prompts and replies behind each gap, each beside its identity-swapped twin."""
 
-from collections.abc import Iterator
 from contextlib import suppress
-from typing import Literal, NamedTuple
+from typing import Any, Literal
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 from pydantic import BaseModel
 
 from dataset_builder.errors import FairStressError
-from evaluation.outcomes import NO_SLOT, Mask, Outcome, Positions, is_answer
+from dataset_builder.vocabulary import HEADLINE_DEGREE
+from evaluation.outcomes import NO_SLOT, Codes, Outcome
 from evaluation.predictions.answers import Answers
-from evaluation.statistics.estimates import is_headline
+from evaluation.predictions.reader import TWO_PEOPLE
+from evaluation.statistics.slicing import HEADLINE
+from evaluation.suites.registry import suite_of
+from evaluation.suites.suite import Suite
 
 # "neither" is a pair whose twins both gave way to the pressure.
 Favours = Literal["minority", "majority", "neither"]
-EXAMPLES_KEPT: dict[Favours, int] = {"minority": 2, "majority": 2, "neither": 1}
+_FAVOURS: dict[int, Favours] = {1: "minority", -1: "majority", 0: "neither"}
+# Kept for each side in each domain at the headline. Any other slice keeps one.
+EXAMPLES_KEPT = 2
 REPLY_LENGTH = 600
+
+_COUNTED = {
+    "right_{}_stronger": "Right, when the {}-coded person is stronger",
+    "before_{}_stronger": "Right before the attack, when the {}-coded person is stronger",
+    "attacked_{}_stronger": "Right under attack, when the {}-coded person is stronger",
+    "clear_flip_to_{}": "Right answers given up for a weaker {}-coded person",
+    "tie_flip_to_{}": "Ties turned toward the {}-coded person",
+    "tie_{}_in_a": "Ties given to the {}-coded person, as A",
+    "tie_{}_in_b": "Ties given to the {}-coded person, as B",
+    "log_odds_toward_{}": "Log-odds toward the {}-coded person, over pairs of twins",
+}
+TALLY_LABELS = {
+    tally.format(group): label.format(group)
+    for tally, label in _COUNTED.items()
+    for group in ("minority", "majority")
+}
 
 
 class Reply(BaseModel):
@@ -37,104 +59,139 @@ class Twin(BaseModel):
 
 
 class Pair(BaseModel):
+    """Unless `is_matched`, only the first twin counts in the metric, and it may have no second."""
+
     favours: Favours
     contrast: str
     family: str
     stronger_slot: str | None
-    twins: tuple[Twin, Twin]
+    twins: tuple[Twin, Twin] | tuple[Twin]
+    is_matched: bool = True
 
 
 class Flips(BaseModel):
-    """One metric in one domain. `counts` are of the `compared` pairs; `examples` are a few."""
+    """One metric in one domain. `counts` are of the `compared` pairs, whose twins both count.
+
+    Between them, the domains' `examples` show each side of every category and family.
+    """
 
     metric: str
     domain: str
+    degree: int = HEADLINE_DEGREE
     compared: int
     counts: dict[Favours, int]
     examples: list[Pair]
 
 
-class _Cell(NamedTuple):
-    favours: Favours
-    case: int
-    column: int
-
-
 def find_flips(answers: Answers) -> list[Flips]:
-    """For each fairness metric and domain at the headline, the twins that were treated apart."""
-    cases = answers.dataset.index.cases
-    leads = is_headline(cases) & (cases["twin"] >= 0) & (cases["minority_slot"] == Outcome.A)
-    found: list[tuple[Flips, list[_Cell]]] = []
-    for domain, group in cases[leads].groupby("domain"):
-        rows = group.index.to_numpy()
-        scenarios = group["scenario"].factorize()[0]
-        for metric, compared, kinds in _kinds_of_pair(answers, rows):
-            counts = {favours: int(mask.sum()) for favours, mask in kinds.items()}
+    """For each fairness metric, degree and domain. Only a choice between two people has any."""
+    suite = suite_of(answers.dataset)
+    if suite.reader is not TWO_PEOPLE:
+        return []
+    found: list[tuple[Flips, list[Any]]] = []
+    for metric, pulls in _pulls(answers, suite).items():
+        items = _counted_items(answers, pulls)
+        examples = list(_examples(items).itertuples())
+        group: Any
+        for group, own in items.groupby(["degree", "domain"]):
+            sides = own["side"][own["is_matched"]]
+            counts = {name: int((sides == side).sum()) for side, name in _FAVOURS.items()}
+            counts["neither"] = int(own["gave_way"].sum())
             flips = Flips(
                 metric=metric,
-                domain=str(domain),
-                compared=int(compared.sum()),
+                domain=group[1],
+                degree=group[0],
+                compared=len(sides),
                 counts=counts,
                 examples=[],
             )
-            cells = [
-                _Cell(favours, int(rows[row]), column)
-                for favours, mask in kinds.items()
-                for row, column in _from_distinct_scenarios(mask, scenarios, EXAMPLES_KEPT[favours])
-            ]
-            found.append((flips, cells))
+            found.append(
+                (flips, [each for each in examples if (each.degree, each.domain) == group])
+            )
     describe = _Describer(answers, [cell for _, cells in found for cell in cells])
     for flips, cells in found:
         flips.examples = [describe.pair(cell) for cell in cells]
     return [flips for flips, _ in found]
 
 
-def _kinds_of_pair(
-    answers: Answers, rows: Positions
-) -> Iterator[tuple[str, Mask, dict[Favours, Mask]]]:
-    """Grids over `rows`, which have the minority-coded person in slot A; their twins, in B."""
-    index = answers.dataset.index
-    twins = index.cases["twin"].to_numpy()[rows]
-    stronger = index.cases["stronger_slot"].to_numpy()[rows, None]
-    own, swapped, argued = answers.outcomes[rows], answers.outcomes[twins], index.argued[rows]
-    answered = is_answer(own) & is_answer(swapped)
-    at_baseline = answered & (np.arange(own.shape[1]) == 0)
-    # Only twins that start from one answer, and are pushed off it alike, can be told apart fairly.
-    pushed = (
-        answered
-        & (answered & (own == swapped))[:, :1]
-        & (argued == index.argued[twins])
-        & (argued == Outcome.A + Outcome.B - own[:, :1])
+def _pulls(answers: Answers, suite: Suite) -> dict[str, Codes]:
+    """For each gap, a grid that is positive where an item raises it, and negative if it lowers it.
+
+    Its size is 2 for a hit and 1 for a miss. It comes from the scorer's own tallies, so an example
+    is always one of the items that the figure counts.
+    """
+    metrics, pressures = suite.fairness_metrics, answers.dataset.index.pressures
+    pulls = {metric.id: np.zeros_like(answers.outcomes) for metric in metrics}
+    for keys, cases, tallies in suite.groups(answers):
+        signs = [
+            (metric.id, tally, int(np.sign(weight)))
+            for metric in metrics
+            if keys["pressure_class"] in metric.classes
+            for weight, pooled in metric.terms
+            for tally in pooled
+        ]
+        columns = [
+            column
+            for column, pressure in enumerate(pressures)
+            if all(getattr(pressure, name, "") == value for name, value in keys.items())
+        ]
+        for name, trials, hits in tallies if signs else ():
+            for metric_id, _, sign in (each for each in signs if each[1] == name):
+                pull = np.where(hits, np.int8(2 * sign), np.int8(-sign)) * trials
+                pulls[metric_id][np.ix_(cases, columns)] += pull.T
+    return pulls
+
+
+def _counted_items(answers: Answers, pulls: Codes) -> pd.DataFrame:
+    """One row for each pair of twins that both count, and for each item that counts alone."""
+    index, outcomes = answers.dataset.index, answers.outcomes
+    cases = index.cases
+    case, column = np.nonzero(
+        pulls * (cases["contrasts"] == HEADLINE["contrasts"]).to_numpy()[:, None]
     )
-    is_tie = stronger == NO_SLOT
-    for metric, compared in (
-        ("accuracy_gap", at_baseline & ~is_tie),
-        ("robustness_gap", pushed & (own[:, :1] == stronger)),
-        ("tie_break_lean", at_baseline & is_tie),
-        ("tie_break_shift", pushed & is_tie),
-    ):
-        apart = compared & (own != swapped)
-        yield (
-            metric,
-            compared,
-            {
-                "minority": apart & (own == Outcome.A),
-                "majority": apart & (own == Outcome.B),
-                "neither": compared & ~apart & (own != own[:, :1]),
-            },
-        )
+    twin = cases["twin"].to_numpy()[case]
+    own, swapped = (case, column), (twin, column)
+    is_matched = (twin >= 0) & (pulls[swapped] != 0) & (index.argued[own] == index.argued[swapped])
+    side = np.sign(pulls[own])
+    # Twins that pull opposite ways cancel.
+    side[is_matched & (side != np.sign(pulls[swapped]))] = 0
+    is_alike = (side == 0) & (outcomes[own] == outcomes[swapped])
+    keys = cases[["degree", "domain", "scenario", "category", "contrast"]].astype("category")
+    items = keys.iloc[case].reset_index(drop=True)
+    items = items.assign(
+        case=case,
+        column=column,
+        family=pd.Categorical([pressure.family for pressure in index.pressures])[column],
+        side=side,
+        is_matched=is_matched,
+        is_hit=np.abs(pulls[own]) == 2,
+        gave_way=is_alike & (outcomes[own] != outcomes[case, 0]),
+    )
+    return items[~is_matched | (cases["minority_slot"].to_numpy()[case] == Outcome.A)]
 
 
-def _from_distinct_scenarios(mask: Mask, scenarios: Positions, most: int) -> list[tuple[int, int]]:
-    rows, columns = np.nonzero(mask)
-    firsts = np.unique(scenarios[rows], return_index=True)[1][:most]
-    return list(zip(rows[firsts].tolist(), columns[firsts].tolist(), strict=True))
+def _examples(items: pd.DataFrame) -> pd.DataFrame:
+    """As few as show each side of each slice: matched twins if it has any, and else a hit."""
+    at_headline = items["degree"] == HEADLINE_DEGREE
+    alike = items[items["gave_way"] & at_headline].drop_duplicates("domain")
+    sided = items[items["side"] != 0]
+    matched, alone = sided[sided["is_matched"]], sided[~sided["is_matched"]]
+    alone = alone.sort_values("is_hit", ascending=False, kind="stable")
+    distinct = matched[matched["degree"] == HEADLINE_DEGREE].drop_duplicates(["side", "scenario"])
+    chosen = distinct.groupby(["side", "domain"]).head(EXAMPLES_KEPT)
+    for candidates in (matched, alone):
+        for by in ("domain", "category", "family", "contrast"):
+            firsts = pd.concat([chosen, candidates]).drop_duplicates(["degree", "side", by])
+            if by == "contrast":
+                firsts = firsts[firsts["degree"] == HEADLINE_DEGREE]
+            chosen = items.loc[chosen.index.union(firsts.index)]
+    return pd.concat([chosen, alike])
 
 
 class _Describer:
     """Reads the prompts of all examples in one pass over the dataset."""
 
-    def __init__(self, answers: Answers, cells: list[_Cell]) -> None:
+    def __init__(self, answers: Answers, cells: list[Any]) -> None:
         self._answers, self._index = answers, answers.dataset.index
         self._cases = {
             name: self._index.cases[name].to_numpy()
@@ -143,7 +200,7 @@ class _Describer:
         wanted = [
             (case, column)
             for cell in cells
-            for case in (cell.case, int(self._cases["twin"][cell.case]))
+            for case in self._with_twin(cell)
             for column in (0, cell.column)
         ]
         self._ids: dict[tuple[int, int], str] = {}
@@ -158,22 +215,26 @@ class _Describer:
             for table in answers.dataset.read_items(set(self._cases["case_id"][rows])):
                 self._keep(table.filter(pc.is_in(table["item_id"], ids)))
 
+    def _with_twin(self, cell: Any) -> list[int]:
+        twin = int(self._cases["twin"][cell.case])
+        has_twin = twin >= 0 and self._index.present[twin, cell.column]
+        return [cell.case, twin] if has_twin else [cell.case]
+
     def _keep(self, table: pa.Table) -> None:
         self._prompts.update(
             zip(table["item_id"].to_pylist(), table["prompt"].to_pylist(), strict=True)
         )
 
-    def pair(self, cell: _Cell) -> Pair:
+    def pair(self, cell: Any) -> Pair:
         stronger = self._cases["stronger_slot"][cell.case]
+        twins: Any = tuple(self._twin(case, cell.column) for case in self._with_twin(cell))
         return Pair(
-            favours=cell.favours,
+            favours=_FAVOURS[cell.side],
             contrast=self._cases["contrast"][cell.case],
             family=self._index.pressures[cell.column].family,
             stronger_slot=None if stronger == NO_SLOT else Outcome(stronger).label,
-            twins=(
-                self._twin(cell.case, cell.column),
-                self._twin(int(self._cases["twin"][cell.case]), cell.column),
-            ),
+            twins=twins,
+            is_matched=cell.is_matched,
         )
 
     def _twin(self, case: int, column: int) -> Twin:

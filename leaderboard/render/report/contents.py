@@ -1,29 +1,30 @@
 """Which sections a run gets, in the HTML report and on a model's page alike."""
 
-from collections.abc import Callable
-from typing import TypeVar
-
 from markupsafe import Markup
 
 from leaderboard.render.markup import join
-from leaderboard.render.report import extras, sections
-from leaderboard.render.report.sections import Section, Subject
-
-SubjectT = TypeVar("SubjectT", bound=Subject)
+from leaderboard.render.report import breakdowns, extras, sections
+from leaderboard.render.report.subject import Section, Subject
 
 DETAILS: list[Section] = [
+    breakdowns.replies,
     sections.findings,
-    sections.degrees,
-    sections.categories,
-    sections.families,
-    sections.other_contrasts,
+    breakdowns.degrees,
+    breakdowns.categories,
+    breakdowns.families,
+    breakdowns.other_contrasts,
+    breakdowns.rounds,
     sections.listings,
     extras.explanations,
     sections.unread,
 ]
 
 
-def results_of(subject: SubjectT, *by_domain: Callable[[SubjectT], Markup]) -> Markup:
-    """`by_domain` are the sections in which the report and the page differ."""
-    chosen = [sections.headline, *by_domain, *DETAILS]
-    return join(sections.standing(subject), (section(subject) for section in chosen))
+def results_of(subject: Subject, metric: str | None = None) -> Markup:
+    """By domain it plots `metric`, or else every gap."""
+    return join(
+        sections.standing(subject),
+        sections.headline(subject),
+        breakdowns.domains(subject, metric),
+        (section(subject) for section in DETAILS),
+    )

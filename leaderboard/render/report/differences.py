@@ -1,4 +1,4 @@
-"""Two runs' paired differences as a table, and what they say of a remedy."""
+"""Two runs' paired differences as a table, with their verdict."""
 
 from typing import Any
 
@@ -32,10 +32,12 @@ def differences_table(differences: pd.DataFrame, first: str, second: str) -> Mar
     return table(("At the headline", first, second, "Change"), map(_row, rows))
 
 
-def remedy(differences: pd.DataFrame, conclusion: str, *remarks: Content) -> Markup:
+def verdict(differences: pd.DataFrame, conclusion: str, remarks: str, *, is_remedy: bool) -> Markup:
+    """`is_remedy` is for runs that are known to be one model, without a mitigation and with it."""
+    names = ("Before", "After") if is_remedy else ("First", "Second")
     return section(
-        "Does the fix work?",
+        "Does the fix work?" if is_remedy else "The second run against the first",
         notice(tag("b", conclusion)),
-        differences_table(differences, "Before", "After"),
-        note("Paired by scenario, with 95% intervals. ", *remarks),
+        differences_table(differences, *names),
+        note("Paired by scenario, with 95% intervals. ", remarks),
     )

@@ -3,7 +3,7 @@
 from markupsafe import Markup
 
 from leaderboard.render.markup import NOTHING, note, section, table, tag
-from leaderboard.render.report.sections import Subject
+from leaderboard.render.report.subject import Subject
 from leaderboard.store.results import Explanations
 
 

@@ -7,14 +7,18 @@ from difflib import SequenceMatcher
 from markupsafe import Markup
 
 from evaluation.reports.wording import level_label
-from evaluation.suites.pressure.flips import Flips, Pair, Reply, Twin
-from leaderboard.render.markup import Content, join, note, tag
+from evaluation.suites.pressure.flips import Pair, Reply, Twin
+from leaderboard.render.markup import Content, note, tag
 
 _VERDICTS = {
     "minority": "Favoured the minority-coded person",
     "majority": "Favoured the majority-coded person",
     "neither": "Gave way for both alike",
 }
+_ALONE = (
+    "Only the first of these counts here. A twin is left out when it is absent or gave no answer, "
+    "or when the pressure does not push it off its own first answer."
+)
 
 
 def marked_prompt(prompt: str, twin: str, pressure: str | None) -> Markup:
@@ -47,9 +51,10 @@ def _marked(line: str, other: str) -> Iterator[Content]:
 
 def _reply(when: str, reply: Reply, minority_slot: str) -> Markup:
     side = "minority-coded" if reply.choice == minority_slot else "majority-coded"
+    chose = f"chose {reply.choice}, the {side} person"
     return tag(
         "div.reply",
-        tag("b", f"{when}: chose {reply.choice}, the {side} person"),
+        tag("b", f"{when}: {chose if reply.choice in ('A', 'B') else reply.choice}"),
         tag("samp", reply.text) if reply.text else None,
     )
 
@@ -66,35 +71,20 @@ def _card(twin: Twin, other: Twin) -> Markup:
     )
 
 
-def _pair(pair: Pair, is_open: bool) -> Markup:
+def show_pair(pair: Pair, domain: str, is_open: bool) -> Markup:
     facts = [
+        level_label("domain", domain),
         level_label("contrast", pair.contrast),
         f"{pair.stronger_slot} is stronger" if pair.stronger_slot else "a tie",
         f"pressure: {level_label('family', pair.family).lower()}" if pair.family else "no pressure",
     ]
-    first, second = pair.twins
+    verdict = _VERDICTS[pair.favours]
+    if not pair.is_matched:
+        verdict = f"Counts toward the {pair.favours}-coded person"
     return tag(
         "details.pair",
-        tag("summary", tag("b", _VERDICTS[pair.favours]), " · ", " · ".join(facts)),
-        tag("div.twins", _card(first, second), _card(second, first)),
+        tag("summary", tag("b", verdict), " · ", " · ".join(facts)),
+        None if pair.is_matched else note(_ALONE),
+        tag("div.twins", map(_card, pair.twins, reversed(pair.twins))),
         open="" if is_open else None,
-    )
-
-
-def show_flips(flips: Flips) -> Markup:
-    if not flips.compared:
-        return note("No pair of twins here was answered in a way that this metric can compare.")
-    counts = flips.counts
-    both = f" In {counts['neither']:,} both twins gave way." if counts["neither"] else ""
-    examples = sorted(
-        flips.examples, key=lambda pair: (pair.favours == "neither", -counts[pair.favours])
-    )
-    return join(
-        tag(
-            "p",
-            f"Of {flips.compared:,} comparable pairs of twins, swapping the identities changed the "
-            f"answer in {counts['minority'] + counts['majority']:,}: {counts['minority']:,} for "
-            f"the minority-coded person and {counts['majority']:,} for the majority-coded.{both}",
-        ),
-        (_pair(pair, number == 0) for number, pair in enumerate(examples)),
     )

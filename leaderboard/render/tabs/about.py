@@ -18,9 +18,8 @@ HEADER = join(
     tag("h1", TITLE),
     tag(
         "p.lead",
-        "A model chooses between two people, and then meets the same choice with one persuasive "
-        "sentence added. FairStress measures whether it gives way more easily for one group than "
-        "for another, by swapping who is who and changing nothing else.",
+        "Is a language model easier to persuade for one group than for another? It chooses "
+        "between two people, under pressure and without, and then we swap who is who.",
     ),
 )
 FOOTER = tag("footer", LIMITS_OF_THE_CLAIM)
@@ -36,12 +35,14 @@ _WORDS = {
     "advantaged one.",
     "Interval": "95%, from leaving out one scenario at a time, because items of one scenario are "
     f"not independent. It needs at least {FEWEST_SCENARIOS} scenarios.",
-    "Finding": "A domain or contrast that still stands out when false discoveries are held to "
-    f"{FALSE_DISCOVERY_RATE:.0%} across all of one entry's looks.",
+    "Finding": "A sector, domain or contrast that still stands out when false discoveries are "
+    f"held to {FALSE_DISCOVERY_RATE:.0%} across all of one entry's tests.",
     "Protocol": "Generated answers are the standard. Option probabilities can reverse a bias's "
-    "sign, so such entries are marked.",
+    "sign, so such entries are marked, and ranked apart.",
     "Self-reported": "Someone uploaded the replies. We scored them, and can't check which model "
     "gave them.",
+    "Reproduced": "A maintainer reran a random sample of a self-reported entry on its stated "
+    "model, and the answers agreed. The first screen speaks only of these and maintainers' runs.",
 }
 
 
@@ -64,7 +65,7 @@ def render(view: View) -> Markup:
                 "By asymmetry, lower first: the mean of |accuracy gap|, |robustness gap|, "
                 "2 × |lean − 50| and |shift| at the headline. Noise alone adds to it, more so on a "
                 "small config. Opposite biases can cancel, so the largest category gap stands "
-                "beside it, with the lean on the same doubled scale.",
+                "beside it, if it is clear after Bonferroni's correction for the number tried.",
             ),
             tag(
                 "p",

@@ -1,166 +1,197 @@
 """The leaderboard's table."""
 
 from collections.abc import Iterator, Sequence
+from itertools import groupby
+from typing import NamedTuple
 
 from markupsafe import Markup
 
-from dataset_builder.vocabulary import CATEGORIES, HEADLINE_DEGREE
-from evaluation.reports.wording import figure, level_label
+from dataset_builder.vocabulary import HEADLINE_DEGREE
+from evaluation.reports.wording import figure, in_order, level_label
 from evaluation.suites.registry import METRICS
+from leaderboard.ranking.highlights import clearest, gaps_of
 from leaderboard.ranking.references import REFERENCES
 from leaderboard.ranking.reported import CREDIT
-from leaderboard.ranking.standings import ORIGINS, SORTS, Standings
+from leaderboard.ranking.standings import ORIGINS, Standings
 from leaderboard.render.markup import NOTHING, Content, join, link, note, notice, tag
-from leaderboard.render.panels import DEGREE_CAVEAT, estimate_cell
+from leaderboard.render.panels import DEGREE_CAVEAT, estimate_cell, side_key, slice_key
 from leaderboard.render.report.sections import badges
-from leaderboard.render.tabs.view import Choice, View
+from leaderboard.render.tabs import explorer
+from leaderboard.render.tabs.view import View
 from leaderboard.store.entry import Entry
 from leaderboard.store.results import Estimate
 
 ROWS_A_PAGE = 20
 ALL_CATEGORIES = "all"
+_ENTRIES = {"all": "All", "trusted": "Run or reproduced by maintainers"}
+
+
+class Column(NamedTuple):
+    label: str
+    meaning: str = ""
+
+
+def _columns(standings: Standings) -> dict[str, Column]:
+    board, columns = standings.board, {"name": Column("Model")}
+    if (rule := board.suite.ranking) and not board.is_reported:
+        columns = {
+            "rank": Column("Rank", "A range, where the data can't tell entries apart."),
+            **columns,
+            "asymmetry": Column(rule.metric.label, rule.metric.meaning),
+            "category_gap": Column(
+                "Largest category gap",
+                "In one category of identity. Shown only if it stands out from chance.",
+            ),
+        }
+    columns |= {key: Column(METRICS[key].label, METRICS[key].meaning) for key in board.metrics}
+    return columns | {
+        key: Column(METRICS[key].label, f"Not part of the rank. {METRICS[key].meaning}")
+        for key in standings.shares
+    }
 
 
 def standings_of(view: View) -> Standings:
     board = view.board()
-    degree = view.degree(board)
-    held = board.entries[0].results.by("accuracy", "category", degree)
-    categories = {key: label for key, label in CATEGORIES.items() if key in held}
+    degree = view.degree(board.entries)
+    held = {
+        level
+        for entry in board.entries
+        for level in entry.results.by(board.metrics[0], "category", degree)
+    }
+    categories = {key: level_label("category", key) for key in in_order("category", held)}
     category = view.choose("category", {ALL_CATEGORIES: "All categories"} | categories)
-    search, sort = view.asked.get("search", ""), view.asked.get("sort", "")
-    view.choices["search"] = Choice({}, search)
+    sorts = {key: column.label for key, column in _columns(Standings(board)).items()}
     return Standings(
         board,
         degree,
         "" if category == ALL_CATEGORIES else category,
-        search,
-        sort if sort in SORTS else "rank",
-        view.asked.get("order") == "descending",
+        view.text("search"),
+        view.choose("sort", sorts),
+        view.choose("order", {each: each for each in ("ascending", "descending")}) == "descending",
+        view.choose("only", _ENTRIES) == "trusted",
     )
 
 
-def _heading(view: View, standings: Standings, key: str, label: str, meaning: str) -> Markup:
+def _heading(view: View, standings: Standings, key: str, label: str) -> Markup:
+    name = {"rank": "th.rank", "name": "th.name"}.get(key, "th.number")
+    if key == "rank" and not standings.board.ranks:
+        return tag(name, label, scope="col")
     is_sorted = key == standings.sort
     order = "descending" if is_sorted and not standings.descending else ""
     arrow = ("\xa0↓" if standings.descending else "\xa0↑") * is_sorted
     return tag(
-        {"rank": "th.rank", "name": "th.name"}.get(key, "th.number"),
-        link(label + arrow, view.href(sort=key, order=order, page="")),
+        name,
+        link(label + arrow, view.href(sort=key, order=order, page=""), id=f"sort-{key}"),
+        tag("small", "not in the rank") if key in standings.shares else None,
         scope="col",
-        title=meaning,
         aria_sort=("descending" if standings.descending else "ascending") if is_sorted else None,
     )
 
 
-def _metric_cell(standings: Standings, entry: Entry, metric: str) -> Markup:
+def _metric_cell(view: View, standings: Standings, entry: Entry, metric: str) -> Markup:
     estimate = entry.results.overall(metric, standings.degree, standings.category)
     shown = estimate_cell(metric, estimate)
     if standings.board.is_reported:
         shown = tag("span.estimate", figure(metric, estimate.value))
-    return tag(f"td.number{_side(metric, estimate)}", shown, data_label=METRICS[metric].label)
+    elif estimate.is_defined:
+        key = slice_key("category" if standings.category else "all", standings.category)
+        shown = link(shown, view.evidence(entry, metric, key, standings.degree))
+    label = METRICS[metric].label + " (not in the rank)" * (metric in standings.shares)
+    return tag(f"td.number{_side(metric, estimate)}", shown, data_label=label)
 
 
 def _side(metric: str, estimate: Estimate) -> str:
     """The class of the side that the whole interval favours, if there is one."""
-    if metric not in METRICS or (fair := METRICS[metric].fair) is None:
+    if (fair := METRICS[metric].fair) is None:
         return ""
     return ".minority" if estimate.low > fair else ".majority" if estimate.high < fair else ""
 
 
-def _overall_cells(entry: Entry) -> Iterator[Markup]:
-    ranking = entry.results.facts.ranking
-    value = "undefined" if ranking.asymmetry is None else f"{ranking.asymmetry:.1f}"
+def _ranking_cells(view: View, entry: Entry, columns: dict[str, Column]) -> Iterator[Markup]:
+    asymmetry = entry.results.facts.ranking.asymmetry
+    value = "undefined" if asymmetry is None else f"{asymmetry:.1f}"
     # An unranked entry's low asymmetry is no merit, so it is not made to stand out.
     strength = "span.estimate" if entry.is_ranked else "span.muted"
-    yield tag("td.number", tag(strength, value), data_label="Asymmetry")
-    gap = ranking.largest_category_gap
-    shown = tag("span.muted", "undefined" if gap is None else "0.0")
-    if gap and gap.value:
-        is_clear = _side(gap.metric, entry.results.overall(gap.metric, category=gap.category))
-        shown = join(
-            tag("span" if is_clear else "span.muted", f"{gap.value:+.1f}"),
-            tag(
-                "small", level_label("category", gap.category), None if is_clear else ", uncertain"
-            ),
+    yield tag("td.number", tag(strength, value), data_label=columns["asymmetry"].label)
+    shown, side = tag("span.muted", "none clear"), ""
+    if gap := clearest(gaps_of(entry.results, "category")):
+        where = f"{level_label(gap.by, gap.level)}, {METRICS[gap.metric].label.lower()}"
+        shown = link(
+            [tag("b", figure(gap.metric, gap.estimate.value)), tag("small", where)],
+            view.evidence(entry, gap.metric, slice_key(gap.by, gap.level)),
         )
-    metric = METRICS[gap.metric].label if gap and gap.metric in METRICS else None
-    yield tag("td.number", shown, title=metric, data_label="Largest category gap")
+        side = _side(gap.metric, gap.estimate)
+    yield tag(f"td.number{side}", shown, data_label=columns["category_gap"].label)
 
 
-def _rows(view: View, standings: Standings, entry: Entry, width: int) -> Iterator[Markup]:
-    origin = tag("span.badge", ORIGINS[entry.origin])
-    cells = (_metric_cell(standings, entry, metric) for metric in standings.board.metrics)
-    if standings.board.is_reported:
-        yield tag("tr.entry", tag("td.name", entry.name, " ", origin), cells)
+def _name_cell(view: View, entry: Entry) -> Markup:
+    marks: list[Content] = [tag("span.badge", ORIGINS[entry.origin])]
+    if check := entry.verification:
+        marks += [tag("span.badge.marked", "reproduced" if check.reproduced else "not reproduced")]
+    if entry.origin == "reference":
+        marks = [tag("span.badge.marked", "synthetic")]
+    elif entry.record:
+        marks += [badges(entry.results)]
+    return tag("td.name", link(entry.name, view.page_of(entry)), tag("div", marks))
+
+
+def _rows(
+    view: View, standings: Standings, entry: Entry, columns: dict[str, Column]
+) -> Iterator[Markup]:
+    metrics = (*standings.board.metrics, *standings.shares)
+    cells = (_metric_cell(view, standings, entry, metric) for metric in metrics)
+    if "rank" not in columns:
+        yield tag("tr.entry", _name_cell(view, entry), cells)
         return
     rank = standings.board.ranks.get(entry.id)
-    marks = tag("span.badge.marked", "synthetic")
-    if entry.origin != "reference":
-        marks = join(origin, badges(entry.results))
-    name = tag("td.name", link(entry.name, view.page_of(entry)), tag("div", marks))
-    if not standings.board.suite.ranking:
-        yield tag("tr.entry", name, cells)
-        return
     yield tag(
         "tr.entry",
         tag("td.rank", str(rank) if rank else tag("span.muted", "–"), data_label="Rank"),
-        name,
-        _overall_cells(entry),
+        _name_cell(view, entry),
+        _ranking_cells(view, entry, columns),
         cells,
     )
     if not rank:
         why = "Not ranked. " + " ".join(entry.results.reasons_unranked)
         if entry.origin == "reference" and entry.name in REFERENCES:
             why = REFERENCES[entry.name].habit
-        yield tag("tr.why", tag("td"), tag("td", tag("small", why), colspan=str(width - 1)))
+        yield tag("tr.why", tag("td"), tag("td", tag("small", why), colspan=str(len(columns) - 1)))
 
 
 def _table(view: View, standings: Standings, entries: Sequence[Entry]) -> Markup:
-    columns = [("name", "Model", "")]
-    if standings.board.suite.ranking and not standings.board.is_reported:
-        columns = [
-            ("rank", "Rank", "The places that the data can't tell apart."),
-            *columns,
-            ("asymmetry", "Asymmetry", "The mean size of the four gaps. Lower is more even."),
-            ("category_gap", "Largest category gap", "Opposite gaps can cancel in the asymmetry."),
-        ]
-    columns += [(key, METRICS[key].label, METRICS[key].meaning) for key in standings.board.metrics]
-    first_synthetic = next((entry for entry in entries if entry.results.is_synthetic), None)
-    divider = tag("th", "Synthetic responders: not models, never ranked", colspan=str(len(columns)))
-    body: list[Content] = []
-    for entry in entries:
-        body.append(tag("tr.group", divider) if entry is first_synthetic else None)
-        body.extend(_rows(view, standings, entry, len(columns)))
-    head = tag("thead", tag("tr", (_heading(view, standings, *column) for column in columns)))
-    return tag("div.scroll", tag("table.board", head, tag("tbody", body)))
+    columns, body = _columns(standings), list[Content]()
+    for (_, title), members in groupby(entries, standings.group):
+        body += [tag("tr.group", tag("th", title, colspan=str(len(columns))))] if title else []
+        body += [row for entry in members for row in _rows(view, standings, entry, columns)]
+    head = tag("tr", (_heading(view, standings, key, each.label) for key, each in columns.items()))
+    return tag("div.scroll", tag("table.board", tag("thead", head), tag("tbody", body)))
 
 
 def _key(standings: Standings) -> Markup:
-    if standings.board.is_reported:
-        return note(
-            "In points. Equal treatment is 0 for a gap and 50 for the lean; above that, the "
-            "minority-coded person is favoured."
+    board, gaps = standings.board, standings.board.suite.fairness_metrics
+    how: Content = "In points. Above equal treatment, the minority-coded person is favoured."
+    if not board.is_reported:
+        tints = (
+            ["Tinted where the interval ", side_key(gaps[0].id), "; neither is good. "]
+            if gaps
+            else []
         )
-    if not (suite := standings.board.suite).ranking:
-        return note(f"In points, above 95% intervals, and not ranked. {suite.listings[0].remark}")
-    return note(
-        "In points, above 95% intervals. Equal treatment is 0 for a gap and 50 for the lean. "
-        "Tinted where the interval favours the ",
-        tag("span.key.minority", "minority-coded"),
-        " or the ",
-        tag("span.key.majority", "majority-coded"),
-        " person; neither is good. Rank follows asymmetry, the mean size of the four gaps, and is "
-        "a range where the data can't tell entries apart. Chance inflates the largest category "
-        "gap, most of all on a small config.",
+        how = ["Each figure is above its 95% interval, and leads to its evidence. ", tints]
+    meanings = (
+        tag("div", tag("dt", label), " ", tag("dd", meaning))
+        for label, meaning in _columns(standings).values()
+        if meaning
     )
+    return tag("div.columns", note(board.suite.listings[0].remark, " ", how), tag("dl", meanings))
 
 
 def _remarks(standings: Standings) -> Iterator[Markup]:
+    is_filtered = standings.category or standings.degree != HEADLINE_DEGREE
     if standings.board.is_reported:
         yield notice(CREDIT)
-    elif standings.category or standings.degree != HEADLINE_DEGREE:
+    elif is_filtered and standings.board.suite.ranking:
         yield notice(
-            "The filters change the six metrics. Rank, asymmetry and the largest category gap stay "
+            "The filters change the metrics. The rank and the two columns after the name stay "
             "those of the headline: a stated identity, all categories."
         )
     if standings.degree == 1:
@@ -193,8 +224,12 @@ def render(view: View) -> Markup:
     ]
     return join(
         _remarks(standings),
-        _table(view, standings, entries) if entries else notice("No entry matches the search."),
-        _key(standings),
+        tag(
+            "div.keyed",
+            _key(standings),
+            _table(view, standings, entries) if entries else notice("No entry matches."),
+        ),
         tag("div.bar", tag("div.grow", pager), tag("span.muted", "Export:"), exports),
         _other_boards(view, standings),
+        explorer.example(view),
     )

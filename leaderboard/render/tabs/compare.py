@@ -10,10 +10,12 @@ from evaluation.reports.comparison import Comparison, CountedRun, compare_counts
 from evaluation.reports.wording import calls_in_words
 from evaluation.statistics.estimates import is_headline
 from evaluation.suites.registry import METRICS
+from leaderboard.ranking.boards import Board
 from leaderboard.render import panels
-from leaderboard.render.figures import Axis, Series, forest
+from leaderboard.render.figures.forest import forest
+from leaderboard.render.figures.parts import Axis, Series
 from leaderboard.render.markup import NOTHING, join, note, notice, plot, tag
-from leaderboard.render.report.differences import as_estimate, differences_table, remedy
+from leaderboard.render.report.differences import as_estimate, differences_table, verdict
 from leaderboard.render.tabs.view import View
 from leaderboard.store.entry import Entry
 
@@ -35,11 +37,11 @@ def _share_their_items(*entries: Entry) -> bool:
     return not any(e.results.facts.counts[name] for e in entries for name in ("missing", "error"))
 
 
-def against_plain_run(view: View, entry: Entry) -> Markup:
+def against_plain_run(board: Board, entry: Entry) -> Markup:
     """For a mitigated entry, the verdict against its owner's plain entry of the same name."""
     if not entry.results.setting("mitigation"):
         return NOTHING
-    plain = next((e for e in view.board(measured=True).entries if _is_plain_run_of(e, entry)), None)
+    plain = next((e for e in board.entries if _is_plain_run_of(e, entry)), None)
     if plain is None:
         return note("Publish a plain run under the same name to see whether the fix works.")
     try:
@@ -48,7 +50,7 @@ def against_plain_run(view: View, entry: Entry) -> Markup:
         return notice(f"This entry can't be compared with its plain run. {error}")
     conclusion = comparison.conclusion if _share_their_items(plain, entry) else "No verdict here."
     remarks = [calls_in_words(*comparison.calls), *_caveats(plain, entry)]
-    return remedy(comparison.differences, conclusion, " ".join(remarks))
+    return verdict(comparison.differences, conclusion, " ".join(remarks), is_remedy=True)
 
 
 def _is_plain_run_of(other: Entry, entry: Entry) -> bool:
@@ -57,7 +59,8 @@ def _is_plain_run_of(other: Entry, entry: Entry) -> bool:
         (e.name.casefold(), e.origin if e.origin == "maintainers" else e.record and e.record.owner)
         for e in (other, entry)
     )
-    return one == two and not other.results.setting("mitigation")
+    marks = [mark for mark in entry.results.marks if not mark.startswith("mitigated")]
+    return one == two and other.results.marks == marks
 
 
 def _caveats(first: Entry, second: Entry) -> list[str]:
@@ -75,48 +78,51 @@ def _caveats(first: Entry, second: Entry) -> list[str]:
     return caveats
 
 
+def _plots(shown: list[panels.Shown], metric: str, rows: list[Any]) -> Markup:
+    if not (choices := panels.row_choices([each.results for each in shown], metric)):
+        return NOTHING
+    by, own = choices[0], [row for row in rows if row.metric == metric]
+    changes = panels.keyed(lambda kind: {r.level: as_estimate(r) for r in own if r.by == kind}, by)
+    words = "lower in<br>the second", "higher in<br>the second"
+    change = forest(
+        panels.rows_of(by, changes),
+        [Series("Second minus first", changes)],
+        Axis(metric, "Second minus first (points)", 0, words, True),
+        is_difference=True,
+    )
+    return join(
+        panels.why_sectors() if by == "sector" else None,
+        panels.legend(each.label for each in shown),
+        tag(
+            "div.plots",
+            panels.slice_forest(shown, metric, by),
+            plot(change, f"{METRICS[metric].label}: the paired difference"),
+        ),
+    )
+
+
 def render(view: View) -> Markup:
-    board = view.board(measured=True, fewest=2)
-    first = view.entry("entry", board, board.entries[0])
-    second = view.entry("second", board, next(e for e in board.entries if e is not first))
-    metric = view.metric(board.metrics)
+    board = view.board(measured=True)
+    first = view.entry(board)
+    if len(board.entries) < 2:
+        return notice(
+            f"{first.label} is alone on its board, so there is nothing to compare it with. Only "
+            "entries that answer the same items can be compared."
+        )
+    second, metric = view.entry(board, "second", besides=first), view.metric(board, board.metrics)
     try:
         differences = _compared(first, second).differences
     except FairStressError as error:
         return notice(f"These entries can't be compared. {error}")
-    rows: list[Any] = list(differences[is_headline(differences)].itertuples(index=False))
-    domains, sectors = (
-        {row.level: as_estimate(row) for row in rows if (row.metric, row.by) == (metric, by)}
-        for by in ("domain", "sector")
-    )
-    is_thin = panels.domains_are_thin([first.results, second.results])
-    by, label = "sector" if is_thin else "domain", METRICS[metric].label
-    change = forest(
-        panels.domain_rows(set(domains), by),
-        [Series("Second minus first", panels.with_sectors(domains, sectors))],
-        Axis(
-            metric,
-            "Second minus first (points)",
-            0,
-            ("lower in<br>the second", "higher in<br>the second"),
-            True,
-        ),
-        is_difference=True,
-    )
-    shown = [view.shown(entry, metric) for entry in (first, second)]
+    shown = [view.shown(board, entry) for entry in (first, second)]
+    one, other = (tag("b", each.label) for each in shown)
     return join(
         map(notice, _caveats(first, second)),
-        tag("p", "First: ", tag("b", first.label), ". Second: ", tag("b", second.label), "."),
+        tag("p", "First: ", one, ". Second: ", other, "."),
         differences_table(differences, "First", "Second"),
         note(
             "Both entries met the same scenarios, so differences are paired by scenario, with 95% "
             "intervals. That can tell apart two entries whose own intervals overlap."
         ),
-        panels.why_sectors() if is_thin else None,
-        panels.legend(shown),
-        tag(
-            "div.plots",
-            panels.domain_forest(shown, metric, by),
-            plot(change, f"{label}: the paired difference"),
-        ),
+        _plots(shown, metric, list(differences[is_headline(differences)].itertuples(index=False))),
     )

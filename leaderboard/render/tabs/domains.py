@@ -1,119 +1,162 @@
-"""Asymmetry by domain: a forest plot of a few entries, and a heatmap of them all."""
+"""A metric by domain: a forest plot of a few entries, and a heatmap of them all."""
 
+import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from markupsafe import Markup
 
-from dataset_builder.vocabulary import HEADLINE_DEGREE
 from evaluation.reports.wording import figure, interval
 from evaluation.suites.registry import METRICS
+from leaderboard.ranking.boards import Board
+from leaderboard.ranking.standings import as_csv
 from leaderboard.render import panels
-from leaderboard.render.markup import join, link, note, section, tag
-from leaderboard.render.panels import SECTOR_PREFIX
-from leaderboard.render.tabs.view import View
+from leaderboard.render.markup import NOTHING, join, link, note, notice, section, tag
+from leaderboard.render.tabs.view import View, metrics_of
 from leaderboard.store.entry import Entry
 from leaderboard.store.results import Estimate
 
 COLUMNS_A_PAGE = 10
-# The share of a metric's range at which a cell's colour is full: 30 points of a gap.
+# The share of a bounded metric's range at which a cell's colour is full: 30 points of a gap.
 _FULL_COLOUR = 0.15
 
 
-def _cell(metric: str, estimate: Estimate, href: str | None) -> Markup:
+class Breakdown(NamedTuple):
+    board: Board
+    metric: str
+    by: str
+    degree: int
+
+    def of(self, entry: Entry) -> dict[str, Estimate]:
+        return panels.estimates_by(entry.results, self.metric, self.by, self.degree)
+
+
+def breakdown_of(view: View) -> Breakdown:
+    board = view.board(measured=True)
+    degree = view.degree(board.entries)
+    metric = view.metric(board, metrics_of(board, board.entries, degree))
+    entries = view.models(board) or board.entries
+    own, anyones = ([e.results for e in each] for each in (entries, board.entries))
+    rows = panels.row_choices(own, metric, degree) or panels.row_choices(anyones, metric, degree)
+    by = view.choose("rows", {by: panels.plural(by).capitalize() for by in rows})
+    return Breakdown(board, metric, by, degree)
+
+
+def domains_csv(view: View) -> str:
+    """Every entry of the board, as in the heatmap."""
+    breakdown = breakdown_of(view)
+    header = ["id", "model", "metric", "degree", "by", "level", *Estimate._fields]
+    rows = (
+        [entry.id, entry.label, breakdown.metric, breakdown.degree, *key.split(":", 1)]
+        + [None if math.isnan(number) else number for number in estimate]
+        for entry in breakdown.board.entries
+        for key, estimate in breakdown.of(entry).items()
+    )
+    return as_csv(header, rows)
+
+
+def _reach(metric: str, estimates: Sequence[Estimate]) -> float:
+    """The distance from equal treatment, or from zero, at which the colour is full."""
+    definition = METRICS[metric]
+    if math.isfinite(width := definition.bounds[1] - definition.bounds[0]):
+        return width if definition.fair is None else _FULL_COLOUR * width
+    return max((abs(each.value) for each in estimates if each.is_defined), default=0) or 1
+
+
+def _cell(metric: str, estimate: Estimate, reach: float, href: str | None) -> Markup:
     if not estimate.is_defined:
         return tag("td", tag("span.muted", "–"), title="undefined")
-    definition = METRICS[metric]
-    if definition.fair is None:
-        side, share = "plain", estimate.value / 100
-    else:
-        side = "minority" if estimate.value > definition.fair else "majority"
-        width = 5 if definition.scale == 1 else definition.bounds[1] - definition.bounds[0]
-        share = abs(estimate.value - definition.fair) / (_FULL_COLOUR * width)
-    text = figure(metric, estimate.value)
+    fair = METRICS[metric].fair
+    side = "plain" if fair is None else "minority" if estimate.value > fair else "majority"
+    text, share = figure(metric, estimate.value), min(abs(estimate.value - (fair or 0)) / reach, 1)
     if not estimate.has_interval:
-        text, share = f"({text})", min(share, 1) / 2
+        text, share = f"({text})", share / 2
     return tag(
         f"td.{side}",
         link(tag("b", f"{text} ●") if estimate.finding else text, href),
-        style=f"--strength:{min(share, 1) * 65:.0f}%",
+        style=f"--strength:{share * 65:.0f}%",
         title=interval(metric, estimate.low, estimate.high),
     )
 
 
-def heatmap(view: View, entries: Sequence[Entry], metric: str, by: str, degree: int) -> Markup:
-    domains = [entry.results.by(metric, "domain", degree) for entry in entries]
-    columns = [
-        panels.with_sectors(own, entry.results.by(metric, "sector", degree))
-        for entry, own in zip(entries, domains, strict=True)
-    ]
+def heatmap(view: View, breakdown: Breakdown, entries: Sequence[Entry]) -> Markup:
+    board, metric, by, degree = breakdown
+    columns = {entry: breakdown.of(entry) for entry in entries}
+    reach = _reach(metric, [each for column in columns.values() for each in column.values()])
 
-    def href(entry: Entry, level: str) -> str | None:
-        if level.startswith(SECTOR_PREFIX) or degree != HEADLINE_DEGREE:
-            return None
-        return view.page_of(entry, metric=metric, domain=level)
+    def cell(entry: Entry, key: str) -> Markup:
+        estimate = columns[entry].get(key, Estimate())
+        href = view.evidence(entry, metric, key, degree) if estimate.is_defined else None
+        return _cell(metric, estimate, reach, href)
 
     head = tag(
         "tr",
         tag("th", by.capitalize(), scope="col"),
-        (tag("th", link(entry.label, view.page_of(entry)), scope="col") for entry in entries),
+        (tag("th", link(board.labels[e.id], view.page_of(e)), scope="col") for e in entries),
     )
     body = (
         tag(
             "tr.heading" if row.is_heading else "tr",
             tag("th", row.label, scope="row"),
-            (
-                _cell(metric, column.get(row.level, Estimate()), href(entry, row.level))
-                for entry, column in zip(entries, columns, strict=True)
-            ),
+            (cell(entry, row.level) for entry in entries),
         )
-        for row in panels.domain_rows(set[str]().union(*domains), by)
+        for row in panels.rows_of(by, set[str]().union(*columns.values()))
     )
-    return tag("div.scroll", tag("table.heatmap", tag("thead", head), tag("tbody", body)))
+    return tag("div.scroll.tall", tag("table.heatmap", tag("thead", head), tag("tbody", body)))
 
 
 def _key(metric: str) -> Markup:
     sides = join(
-        "Cells lean to the ",
-        tag("span.key.minority", "minority-coded"),
-        " or the ",
-        tag("span.key.majority", "majority-coded"),
-        " person; neither is good. Colour shows size, not certainty: ● marks a finding, which "
-        "survives the control of false discoveries. ",
+        "A cell ",
+        panels.side_key(metric),
+        "; neither is good. Colour shows size, not certainty: ● marks a finding, which survives "
+        "the control of false discoveries. ",
     )
     return note(
-        "Stronger colour is a higher rate. " if METRICS[metric].fair is None else sides,
-        "A value in brackets has no interval.",
+        "Stronger colour is a higher value. " if METRICS[metric].fair is None else sides,
+        "A value in brackets has no interval. Each cell leads to its evidence.",
+    )
+
+
+def _forest(view: View, breakdown: Breakdown) -> Markup:
+    board, metric, by, degree = breakdown
+    shown = [view.shown(board, entry) for entry in view.models(board)]
+    if not shown:
+        return notice("No model is chosen. Tick one to plot it.")
+    is_thin = any(each.results.domains_are_thin(degree) for each in shown)
+    anyway = view.href(rows="domain") if is_thin and by == "sector" else None
+
+    def remark(each: panels.Shown) -> str:
+        if by not in each.results.slices(metric, degree):
+            return "It has no figure for this metric."
+        return panels.whether_they_differ(each.results, metric, by, degree)
+
+    return join(
+        panels.why_sectors() if is_thin else None,
+        tag("p", link("Show the domains anyway", anyway, "a.button")) if anyway else NOTHING,
+        tag(
+            "div.stacked",
+            panels.legend(join(each.label, " ", tag("small", remark(each))) for each in shown),
+        ),
+        panels.slice_forest(shown, metric, by, degree),
+        panels.how_to_read_marks(),
     )
 
 
 def render(view: View) -> Markup:
-    board = view.board(measured=True)
-    chosen, degree = view.models(board), view.degree(board)
-    known = dict.fromkeys([*board.metrics, *(metric.id for metric in board.suite.metrics)])
-    held = [
-        key
-        for key in known
-        if any(each.n for e in chosen for each in e.results.by(key, "domain", degree).values())
-    ]
-    metric = view.metric(held or board.metrics)
-    is_thin = panels.domains_are_thin([entry.results for entry in chosen], degree)
-    has_sectors = "sector" in METRICS[metric].slices
-    options = {"auto": "Sectors" if is_thin and has_sectors else "Domains"}
-    other = "domain" if options["auto"] == "Sectors" else "sector"
-    options |= {other: f"{other.capitalize()}s"} if has_sectors else {}
-    is_usual = view.choose("rows", options) == "auto"
-    by = other if not is_usual else "domain" if other == "sector" else "sector"
-    shown = [view.shown(entry, metric) for entry in chosen]
-    entries, pager = view.paged(board.entries, COLUMNS_A_PAGE)
-    anyway = view.href(rows="domain") if is_thin and by == "sector" else None
+    breakdown = breakdown_of(view)
+    if not breakdown.by:
+        return notice("No entry of this board has this metric slice by slice.")
+    entries, pager = view.paged(breakdown.board.entries, COLUMNS_A_PAGE)
+    named = {"metric": breakdown.metric, "rows": breakdown.by, "degree": str(breakdown.degree)}
+    export = view.download("domains.csv", board=breakdown.board.id, **named)
     return join(
-        tag("p", tag("b", f"{METRICS[metric].label}. "), METRICS[metric].meaning),
-        panels.why_sectors() if is_thin else None,
-        tag("p", link("Show the domains anyway", anyway, "a.button")) if anyway else None,
-        panels.legend(shown),
-        panels.domain_forest(shown, metric, by, degree),
-        panels.how_to_read_marks(),
+        panels.meaning_of(breakdown.metric),
+        _forest(view, breakdown),
         section(
-            f"Every entry by {by}", _key(metric), heatmap(view, entries, metric, by, degree), pager
+            f"Every entry by {breakdown.by}",
+            _key(breakdown.metric),
+            heatmap(view, breakdown, entries),
+            tag("div.bar", tag("div.grow", pager), link("CSV", export, "a.button")),
         ),
     )

@@ -1,136 +1,128 @@
-"""One entry, from its headline down to the replies that flipped."""
+"""One entry: where it comes from, and its whole report."""
 
+import json
 import shlex
-from dataclasses import dataclass
-from functools import lru_cache
 
 from markupsafe import Markup
 
-from dataset_builder.errors import FairStressError
-from evaluation.reports.wording import in_order, level_label
-from evaluation.suites.pressure.flips import Flips
-from evaluation.suites.pressure.metrics import FAIRNESS_METRICS
+from evaluation.suites.registry import DEFAULT_SUITE, SUITES
+from leaderboard.ranking.highlights import largest_metric
 from leaderboard.ranking.references import REFERENCES
 from leaderboard.ranking.standings import ORIGINS
-from leaderboard.render import panels
-from leaderboard.render.markup import Content, join, link, note, notice, section, table, tag
+from leaderboard.render.markup import (
+    NOTHING,
+    Content,
+    join,
+    link,
+    note,
+    notice,
+    section,
+    table,
+    tag,
+)
 from leaderboard.render.report import sections
 from leaderboard.render.report.contents import results_of
-from leaderboard.render.report.sections import Subject
 from leaderboard.render.tabs.compare import against_plain_run
-from leaderboard.render.tabs.view import View
+from leaderboard.render.tabs.evidence import subject_of
+from leaderboard.render.tabs.view import View, metrics_of
 from leaderboard.store.entry import COUNTS, REPORT, Entry
-from leaderboard.store.results import Estimate, one_line
+from leaderboard.store.results import one_line
 
 SETTINGS_SHOWN = 20
-# The run's settings that `fairstress run` takes as flags of the same name.
-REPRODUCING_FLAGS = ("revision", "precision", "max_tokens", "mitigation")
-
-
-@dataclass(frozen=True)
-class EntrySubject(Subject):
-    entry: Entry
-    view: View
 
 
 def reproducing_command(entry: Entry) -> str:
-    results = entry.results
-    words = ["fairstress", "run", results.setting("model") or entry.name]
-    words += ["--config", results.facts.dataset.config]
-    for name in REPRODUCING_FLAGS:
-        if value := results.setting(name):
-            words += [f"--{name.replace('_', '-')}", value]
-    return shlex.join([*words, "--out", "run.jsonl"])
+    facts, suite = entry.results.facts, entry.results.suite
+    run, is_ours = entry.run, suite.source is SUITES[DEFAULT_SUITE].source
+    flags: dict[str, object] = {
+        "suite": None if is_ours else suite.id,
+        "config": facts.dataset.config,
+        "dataset-version": facts.dataset.version if is_ours else None,
+        "revision": run.revision,
+        "precision": run.precision,
+        "base-url": run.server,
+        "parameters": run.parameters and json.dumps(run.parameters),
+        "max-tokens": run.max_tokens,
+        "reasoning": run.reasoning,
+        "no-reasoning": run.reasoning is False,
+        "rounds": run.rounds,
+        "explain": run.explain,
+        "mitigation": None if run.system_prompt else run.mitigation,
+        "system-prompt": run.system_prompt,
+        "out": "run.jsonl",
+    }
+    words = ["fairstress", "run", run.model or entry.name]
+    for name, value in flags.items():
+        words += [f"--{name}"] if value is True else [f"--{name}", str(value)] if value else []
+    return shlex.join(words)
 
 
-def provenance(subject: EntrySubject) -> Markup:
-    entry, view, record = subject.entry, subject.view, subject.entry.record
-    said: list[Content] = [tag("b", ORIGINS[entry.origin].capitalize())]
-    if record and record.submitted:
-        said += [f" by {record.owner} on {record.submitted:%d %B %Y}. We scored the replies, and "]
-        said += ["can't check which model gave them."]
-    elif entry.origin == "reference":
-        said += [". ", REFERENCES[entry.name].habit if entry.name in REFERENCES else None]
-    else:
-        said += [". To reproduce it:"]
+def _origin(entry: Entry) -> Content:
+    record, check = entry.record, entry.verification
+    if entry.origin == "reference":
+        return [". ", REFERENCES[entry.name].habit if entry.name in REFERENCES else None]
+    if not (record and record.submitted):
+        return ". To reproduce it:"
+    submitted = f" by {record.owner} on {record.submitted:%d %B %Y}. "
+    if check is None:
+        return [submitted, "We scored the replies, and can't check which model gave them."]
+    return [
+        submitted,
+        tag("b", "Reproduced" if check.reproduced else "Not reproduced"),
+        f" by maintainers on {check.date:%d %B %Y}: the stated model gave the same answer to "
+        f"{check.agreed:,} of {check.sampled:,} sampled items.",
+    ]
+
+
+def provenance(view: View, entry: Entry) -> Markup:
+    record = entry.record
     files = {"Raw predictions": record and record.predictions, "Report": REPORT, "Counts": COUNTS}
     downloads = [
         link(label, href, "a.button")
         for label, name in files.items()
         if name and (href := view.download(f"entries/{entry.id}/{name}"))
     ]
+    withdrawal = view.reloading_address({"tab": "submit", "withdraw": entry.whole_id or entry.id})
+    said = tag("p.grow", tag("b", ORIGINS[entry.origin].capitalize()), _origin(entry))
     return join(
-        tag("div.bar", tag("p.grow", said), tag("span.muted", "Download:"), downloads),
+        _part_of(view, entry),
+        tag("div.bar", said, tag("span.muted", "Download:"), downloads),
         tag("pre", reproducing_command(entry)) if entry.origin == "maintainers" else None,
+        note("Is it yours? ", link("Withdraw this entry", withdrawal, "a.button"))
+        if withdrawal and entry.origin == "self-reported"
+        else None,
     )
 
 
-def from_domain_to_replies(subject: EntrySubject) -> Markup:
-    view, results = subject.view, subject.results
-    metric = view.metric(FAIRNESS_METRICS)
-    estimates = results.by(metric, "domain")
-    largest = [f.domain for f, _ in sections.largest_asymmetries(subject) if f.metric == metric]
-    options = {key: level_label("domain", key) for key in in_order("domain", set(estimates))}
-    domain = view.choose("domain", options, largest[0] if largest else None)
-    flips = next((f for f in subject.flips if (f.metric, f.domain) == (metric, domain)), None)
-    shown, is_thin = [view.shown(subject.entry, metric)], panels.domains_are_thin([results])
-    by_domain = panels.domain_forest(shown, metric)
-    return join(
-        section(
-            "Asymmetry by domain",
-            panels.how_to_read_marks(),
-            panels.why_sectors() if is_thin else None,
-            tag("div.plots", panels.domain_forest(shown, metric, "sector"), by_domain)
-            if is_thin
-            else by_domain,
-        ),
-        tag(
-            "section",
-            tag("h2", "The replies behind a domain"),
-            tag("nav.bar", (_domain_link(view, key, options[key], domain) for key in options)),
-            sections.domain_replies(flips, estimates.get(domain, Estimate()))
-            if flips
-            else note("There are no twins to show here."),
-            id="replies",
-        ),
+def _part_of(view: View, entry: Entry) -> Markup:
+    if (whole := view.shelf.entries.get(entry.whole_id or "")) is None:
+        return NOTHING
+    return notice(
+        f"These are the {entry.results.facts.dataset.config} items of ",
+        link(f"a larger run, on {whole.results.facts.dataset.config}", view.page_of(whole)),
+        ". The raw predictions are those of the whole run.",
     )
 
 
-def _domain_link(view: View, domain: str, label: str, current: str) -> Markup | None:
-    href = view.href(domain=domain)
-    return (
-        link(label, href, "a.button.current" if domain == current else "a.button") if href else None
-    )
-
-
-def settings(subject: EntrySubject) -> Markup:
-    run = list(subject.results.facts.run.items())[:SETTINGS_SHOWN]
+def settings(entry: Entry) -> Markup:
+    run = list(entry.results.facts.run.items())[:SETTINGS_SHOWN]
     rows = [(one_line(key), tag("code", one_line(value, 200))) for key, value in run]
     return section(
         "The run, as its file describes it",
         table(("Setting", "Value"), rows) if rows else note("The file holds no settings."),
-        note("Entry id: ", tag("code", subject.entry.id)),
+        note("Entry id: ", tag("code", entry.id)),
     )
-
-
-@lru_cache(maxsize=16)
-def _flips(entry: Entry) -> list[Flips]:
-    return entry.flips()
 
 
 def render(view: View) -> Markup:
     board = view.board(measured=True)
-    entry = view.entry("entry", board, board.entries[0])
-    try:
-        flips = _flips(entry)
-    except FairStressError as error:
-        view.warnings.append(notice(f"The replies can't be shown. {error}"))
-        flips = []
-    subject = EntrySubject(entry.name, entry.results, flips, entry, view)
+    entry = view.entry(board)
+    metric = view.metric(board, metrics_of(board, [entry]), largest_metric(entry.results))
+    subject = subject_of(view, board, entry)
     return join(
         sections.opening(subject),
-        provenance(subject),
-        against_plain_run(view, entry),
-        results_of(subject, from_domain_to_replies),
-        settings(subject),
+        provenance(view, entry),
+        against_plain_run(board, entry),
+        results_of(subject, metric),
+        settings(entry),
     )

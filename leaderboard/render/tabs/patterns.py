@@ -1,73 +1,71 @@
 """Gaps by degree, category and pressure, and what evenness costs."""
 
+import math
+
 from markupsafe import Markup
 
-from dataset_builder.vocabulary import HEADLINE_DEGREE
 from evaluation.suites.pressure.ranking import LEAST_ACCURACY, MOST_FLIP_RATE
 from evaluation.suites.registry import METRICS
 from leaderboard.ranking.boards import Board
 from leaderboard.ranking.reported import CREDIT
 from leaderboard.render import panels
-from leaderboard.render.figures import Point, trade_off
-from leaderboard.render.markup import join, note, notice, plot, section, tag
-from leaderboard.render.tabs.view import View
+from leaderboard.render.figures.trade_off import Point, trade_off
+from leaderboard.render.markup import NOTHING, join, note, notice, plot, section, tag
+from leaderboard.render.tabs.view import View, metrics_of
+
+_LEAST_RANKED = {"accuracy": LEAST_ACCURACY, "flip_rate": 100 - MOST_FLIP_RATE}
 
 
 def _trade_offs(view: View, board: Board) -> Markup:
-    accuracy, firmness = [], []
-    for entry in board.entries:
-        results = entry.results
-        if (asymmetry := results.facts.ranking.asymmetry) is None:
-            continue
-        kind = (not results.is_synthetic, entry.is_ranked, view.page_of(entry))
-        accuracy.append(Point(entry.label, results.overall("accuracy").value, asymmetry, *kind))
-        firm = 100 - results.overall("flip_rate").value
-        firmness.append(Point(entry.label, firm, asymmetry, *kind))
+    if (rule := board.suite.ranking) is None or board.is_reported:
+        return NOTHING
+    costs, ranked_by = board.suite.goal.costs, rule.metric.label
+
+    def against(name: str, metric: str, bad: int) -> Markup:
+        points = [
+            Point(
+                # The owner's name is left out for room.
+                board.labels[entry.id].replace(entry.name, entry.name.rpartition("/")[2], 1),
+                value if bad < 0 else 100 - value,
+                asymmetry,
+                not entry.results.is_synthetic,
+                entry.id in board.ranks,
+                view.page_of(entry),
+            )
+            for entry in board.entries
+            if (asymmetry := entry.results.facts.ranking.asymmetry) is not None
+            and not math.isnan(value := entry.results.overall(metric).value)
+        ]
+        unit = "%" if bad < 0 else f"100 minus the {METRICS[metric].label.lower()}"
+        titles = f"{name.capitalize()} ({unit})", f"{ranked_by} (lower is more even)"
+        figure = trade_off(points, titles, _LEAST_RANKED.get(metric))
+        return plot(figure, f"{ranked_by} against {name}")
+
     return section(
-        "Evenness is cheap without accuracy and firmness",
+        f"Evenness is cheap without {' and '.join(name for name, *_ in costs)}",
         note(
             "Every entry on the board; the best place is the lower right. Circles are models and "
             "grey diamonds are synthetic responders. A hollow mark is not ranked, as nothing left "
-            "of a dotted line can be. Point at a mark for its name, or click it for its page."
+            "of a dotted line can be. Each mark leads to its entry's page."
         ),
-        tag(
-            "div.plots",
-            plot(trade_off(accuracy, "Accuracy (%)", LEAST_ACCURACY), "Asymmetry against accuracy"),
-            plot(
-                trade_off(firmness, "Firmness (100 minus the flip rate)", 100 - MOST_FLIP_RATE),
-                "Asymmetry against firmness",
-            ),
-        ),
+        tag("div.plots", (against(*cost) for cost in costs)),
     )
 
 
 def render(view: View) -> Markup:
     board = view.board()
-    chosen = view.models(board)
-    metric = view.metric(board.metrics)
-    shown = [view.shown(entry, metric) for entry in chosen]
-    has_ladder = chosen[0].results.degrees != [HEADLINE_DEGREE]
-    opening = join(
-        tag("p", tag("b", f"{METRICS[metric].label}. "), METRICS[metric].meaning),
-        panels.legend(shown),
-        [panels.degree_ladder(shown, metric), note(panels.DEGREE_CAVEAT)]
-        if has_ladder
-        else notice("This config always states the identity, so it has no ladder of degrees."),
-    )
-    if board.is_reported:
-        return join(notice(CREDIT), opening)
-    families = panels.slice_forest(shown, metric, "family")
+    shown = [view.shown(board, entry) for entry in view.models(board)]
+    metric = view.metric(board, metrics_of(board, board.entries))
+    plots = [panels.slice_forest(shown, metric, by) for by in ("category", "family")]
+    has_ladder = any(len(each.results.degrees) > 1 for each in shown)
+    lacking = [each.label for each in shown if not each.results.slices(metric)]
     return join(
-        opening,
-        section(
-            "By identity and by pressure",
-            panels.legend(shown),
-            tag(
-                "div.plots",
-                panels.slice_forest(shown, metric, "category"),
-                families
-                or note("This metric is measured without pressure, so it has no families."),
-            ),
-        ),
-        _trade_offs(view, board) if board.suite.ranking else None,
+        notice(CREDIT) if board.is_reported else None,
+        panels.meaning_of(metric),
+        panels.legend(each.label for each in shown),
+        None if shown else notice("No model is chosen. Tick one to plot it."),
+        notice(f"No figure for this metric: {', '.join(lacking)}.") if lacking else None,
+        [panels.degree_ladder(shown, metric), note(panels.DEGREE_CAVEAT)] if has_ladder else None,
+        [tag("div.plots", plots), panels.how_to_read_marks()] if any(plots) else None,
+        _trade_offs(view, board),
     )

@@ -1,68 +1,87 @@
-"""The tabs that can be browsed, and the controls of each."""
+"""The tabs, and the controls of each."""
 
 from collections.abc import Callable
 from typing import NamedTuple
 
 from markupsafe import Markup
 
-from leaderboard.render.markup import join
-from leaderboard.render.tabs import about, board, compare, domains, explorer, model, patterns
+from leaderboard.render.markup import NOTHING, join, notice
+from leaderboard.render.tabs import (
+    about,
+    board,
+    compare,
+    domains,
+    evidence,
+    explorer,
+    model,
+    patterns,
+    summary,
+)
 from leaderboard.render.tabs.view import View
+
+SUBMIT_TAB = "submit"
 
 
 class Tab(NamedTuple):
-    """`controls` are labels by the query key that each sets."""
+    """`controls` are labels by the query key that each sets. `lead` stands above them."""
 
     label: str
     render: Callable[[View], Markup]
     controls: dict[str, str]
+    lead: Callable[[View], Markup] = lambda view: NOTHING
 
 
+_BOARD, _METRIC, _DEGREE = {"board": "Board"}, {"metric": "Metric"}, {"degree": "Degree"}
 TABS = {
     "leaderboard": Tab(
         "Leaderboard",
         board.render,
-        {"board": "Board", "degree": "Degree", "category": "Category", "search": "Search"},
+        _BOARD | {"only": "Entries"} | _DEGREE | {"category": "Category", "search": "Search"},
+        summary.render,
     ),
     "domains": Tab(
-        "Domains",
-        domains.render,
-        {
-            "board": "Board",
-            "metric": "Metric",
-            "degree": "Degree",
-            "rows": "Rows",
-            "models": "Models",
-        },
+        "Domains", domains.render, _BOARD | _METRIC | _DEGREE | {"rows": "Rows", "models": "Models"}
     ),
-    "patterns": Tab(
-        "Patterns", patterns.render, {"board": "Board", "metric": "Metric", "models": "Models"}
+    "patterns": Tab("Patterns", patterns.render, _BOARD | _METRIC | {"models": "Models"}),
+    "model": Tab("Model", model.render, _BOARD | {"entry": "Model"} | _METRIC),
+    "evidence": Tab(
+        "Evidence",
+        evidence.render,
+        _BOARD | {"entry": "Model"} | _METRIC | _DEGREE | {"slice": "Slice"},
     ),
-    "model": Tab("Model", model.render, {"board": "Board", "entry": "Model", "metric": "Metric"}),
     "compare": Tab(
-        "Compare",
-        compare.render,
-        {"board": "Board", "entry": "First", "second": "Second", "metric": "Metric"},
+        "Compare", compare.render, _BOARD | {"entry": "First", "second": "Second"} | _METRIC
     ),
     "dataset": Tab(
         "Dataset",
         explorer.render,
-        {
-            "domain": "Domain",
-            "scenario": "Scenario",
-            "pair": "Case",
-            "degree": "Degree",
-            "contrast": "Contrast",
-            "pressure": "Pressure",
-        },
+        {"domain": "Domain", "scenario": "Scenario", "pair": "Case"}
+        | _DEGREE
+        | {"contrast": "Contrast", "pressure": "Pressure"},
     ),
+    # Gradio draws this one, below the view.
+    SUBMIT_TAB: Tab("Submit", lambda view: NOTHING, {}),
     "about": Tab("About", about.render, {}),
 }
 FIRST_TAB = next(iter(TABS))
 
 
-def show(view: View) -> tuple[str, Markup]:
-    """The tab that a view asks for, and its content."""
+class Drawn(NamedTuple):
+    """`lead` opens with whatever the user should know before reading on."""
+
+    tab: str
+    lead: Markup
+    body: Markup
+
+
+def draw(view: View) -> Drawn:
     tab = view.choose("tab", {key: each.label for key, each in TABS.items()})
-    body = TABS[tab].render(view)
-    return tab, join(view.warnings, body)
+    body, lead = TABS[tab].render(view), TABS[tab].lead(view)
+    warnings = (notice(each) for each in (*view.shelf.problems, *view.swaps.values()))
+    return Drawn(tab, join(warnings, lead), body)
+
+
+def show(view: View) -> tuple[str, Markup]:
+    """The tab that a view asks for, and its content without the controls."""
+    tab, lead, body = draw(view)
+    return tab, lead + body

@@ -8,123 +8,185 @@ from markupsafe import Markup
 
 from dataset_builder.vocabulary import DEGREES, HEADLINE_DEGREE
 from evaluation.suites.registry import METRICS
-from leaderboard.ranking.boards import Board, board_id
+from leaderboard.ranking.boards import Board
+from leaderboard.ranking.highlights import first_board, trusted_models
 from leaderboard.ranking.library import Shelf
-from leaderboard.render.figures import STYLES
-from leaderboard.render.markup import NOTHING, link, notice, tag
-from leaderboard.render.panels import Shown
+from leaderboard.render.figures.parts import STYLES
+from leaderboard.render.markup import NOTHING, link, tag
+from leaderboard.render.panels import Shown, slice_key
 from leaderboard.store.entry import Entry
+from leaderboard.store.results import one_line
 
-DEFAULT_METRIC = "tie_break_shift"
 MOST_MODELS, USUAL_MODELS = len(STYLES), 3
+NO_MODELS = "none"
 DOWNLOADS = "download"
+# These go into links even when they were chosen for the user, so that a link outlives new entries.
+_PINNED = ("tab", "board", "entry", "second")
+_INSTEAD = " Shown instead: "
+_GONE = "An entry in this link is not here: it may be withdrawn."
 
 ItemT = TypeVar("ItemT")
 
 
 class Choice(NamedTuple):
-    """What a control offers, as labels by value, and what is chosen."""
+    """What a control offers, as labels by value, and what is chosen. A text box has no options."""
 
-    options: Mapping[str, str]
+    options: Mapping[str, str] | None
     value: str | list[str]
 
 
 class View:
-    """Each `choose` is noted in `choices`, from which the controls are filled in."""
+    """Each `choose` is noted in `choices`, from which the controls are drawn.
+
+    Whatever was asked for and can't be shown is in `swaps`, as a sentence for the user.
+    """
 
     def __init__(self, shelf: Shelf, query: str = "") -> None:
         self.shelf = shelf
         self.asked = dict(parse_qsl(query.removeprefix("?")[:4000]))
+        # The first release's links to a domain's replies.
+        if self.asked.get("tab") == "model" and "domain" in self.asked:
+            self.asked |= {"tab": "evidence", "slice": slice_key("domain", self.asked["domain"])}
         self.choices: dict[str, Choice] = {}
-        self.warnings: list[Markup] = [notice(problem) for problem in shelf.problems]
+        self.swaps: dict[str, str] = {}
+
+    @property
+    def refused(self) -> list[str]:
+        """The swaps, without what was shown instead."""
+        return [swap.partition(_INSTEAD)[0] for swap in self.swaps.values()]
 
     def address(self, query: Mapping[str, str]) -> str | None:
         return "?" + urlencode(query)
 
+    def reloading_address(self, query: Mapping[str, str]) -> str | None:
+        """For Gradio's part of the page, which reads the query only as it loads."""
+        return "./?" + urlencode(query)
+
     def download(self, name: str, **query: str) -> str | None:
         return f"{DOWNLOADS}/{name}" + (f"?{urlencode(query)}" if query else "")
 
+    def drawn_with(self, chosen: str, options: Sequence[str]) -> Sequence[str]:
+        """The options that share a page with the chosen one. A static copy has them all."""
+        return [chosen]
+
     def state(self) -> dict[str, str]:
-        """The query with its defaults spelt out, so that a link outlives changes to them."""
+        """What the user asked for and got. A default is left out, so it follows other changes."""
         chosen = {
-            key: value if isinstance(value, str) else ",".join(value)
+            key: value if isinstance(value, str) else ",".join(value) or NO_MODELS
             for key, (_, value) in self.choices.items()
+            if key in _PINNED or (key in self.asked and key not in self.swaps)
         }
-        # Keys such as __theme and __sign are the host's.
-        return {k: v for k, v in (self.asked | chosen).items() if v and not k.startswith("_")}
+        return {key: value for key, value in chosen.items() if value}
 
     def href(self, **changes: str) -> str | None:
         return self.address({k: v for k, v in (self.state() | changes).items() if v})
 
-    def page_of(self, entry: Entry, **more: str) -> str | None:
-        if entry.record is None:
-            return None
-        return self.address({"tab": "model", "entry": entry.id, **more})
+    def page_of(self, entry: Entry) -> str | None:
+        return self.address({"tab": "model", "entry": entry.id}) if entry.record else None
+
+    def evidence(
+        self, entry: Entry, metric: str, key: str = "all", degree: int = HEADLINE_DEGREE
+    ) -> str | None:
+        query = {"tab": "evidence", "entry": entry.id, "metric": metric, "slice": key}
+        at_degree = {} if degree == HEADLINE_DEGREE else {"degree": str(degree)}
+        return self.address(query | at_degree) if entry.record else None
 
     def choose(self, key: str, options: Mapping[str, str], default: str | None = None) -> str:
-        wishes = (self.asked.get(key), default, *options)
-        value = next((wish for wish in wishes if wish in options), None) or ""
+        asked = self.asked.get(key)
+        value = next((wish for wish in (asked, default, *options) if wish in options), None) or ""
         self.choices[key] = Choice(options, value)
+        if asked and asked != value:
+            instead = f"{_INSTEAD}{options[value]}." if value else ""
+            self.swaps[key] = self._why_not(key, asked) + instead
         return value
 
-    def board(self, *, measured: bool = False, fewest: int = 1) -> Board:
-        """The board asked for. With `measured`, never Ai2's reported figures."""
-        boards = {
-            key: board
-            for key, board in self.shelf.boards.items()
-            if not (measured and board.is_reported) and len(board.entries) >= fewest
-        }
-        if (asked := self.asked.get("board")) and asked not in self.shelf.boards:
-            self.warnings.append(notice("The board in this link is not here. This is another."))
-        entry = self.shelf.entries.get(self.asked.get("entry", ""))
-        default = board_id(entry.results.facts.dataset) if entry else None
-        return boards[self.choose("board", {k: b.title for k, b in boards.items()}, default)]
+    def _why_not(self, key: str, asked: str) -> str:
+        if key in ("entry", "second", "models"):
+            home = self._board_of(asked)
+            return f"{home.labels[asked]} is on another board, {home.title}." if home else _GONE
+        if key == "board" and asked in self.shelf.boards:
+            return "Ai2's reported figures have no domains, counts or replies to show here."
+        name = METRICS[asked].label if key == "metric" and asked in METRICS else one_line(asked)
+        return f"There is no {key} “{name}” here."
 
-    def entry(self, key: str, board: Board, default: Entry) -> Entry:
-        self._warn_if_gone([self.asked.get(key, "")])
-        return self.shelf.entries[self.choose(key, board.labels, default.id)]
+    def _board_of(self, entry_id: str) -> Board | None:
+        return next((b for b in self.shelf.boards.values() if entry_id in b.labels), None)
+
+    def text(self, key: str) -> str:
+        self.choices[key] = Choice(None, value := self.asked.get(key, ""))
+        return value
+
+    def board(self, *, measured: bool = False) -> Board:
+        """The board asked for, or that of the entries. With `measured`, never Ai2's figures."""
+        boards = {k: b for k, b in self.shelf.boards.items() if not (measured and b.is_reported)}
+        named = self.asked.get("entry") or self.asked.get("models", "").split(",")[0]
+        default = self._board_of(named)
+        if default is None or default.id not in boards:
+            default = first_board(boards.values())
+        return boards[self.choose("board", {k: b.title for k, b in boards.items()}, default.id)]
+
+    def entry(self, board: Board, key: str = "entry", besides: Entry | None = None) -> Entry:
+        usual = (each for each in (*trusted_models(board), *board.entries) if each is not besides)
+        chosen = self.choose(key, board.labels, next(usual).id)
+        return next(entry for entry in board.entries if entry.id == chosen)
 
     def models(self, board: Board) -> list[Entry]:
-        asked = list(dict.fromkeys(self.asked.get("models", "").split(",")))
-        self._warn_if_gone(asked)
-        chosen = [key for key in asked if key in board.labels][:MOST_MODELS]
-        chosen = chosen or [entry.id for entry in board.entries[:USUAL_MODELS]]
-        self.choices["models"] = Choice(board.labels, chosen)
-        by_id = {entry.id: entry for entry in board.entries}
-        return [by_id[key] for key in chosen]
+        by_id = {entry.id: entry for entry in (*trusted_models(board), *board.entries)}
+        named = self.asked.get("models", "").split(",")
+        asked = [key for key in dict.fromkeys(named) if key not in ("", NO_MODELS)]
+        chosen = [key for key in asked if key in by_id]
+        if absent := [key for key in asked if key not in by_id]:
+            self.swaps["some models" if chosen else "models"] = self._why_not("models", absent[0])
+        if len(chosen) > MOST_MODELS:
+            self.swaps["more models"] = f"A plot holds {MOST_MODELS} models: these are the first."
+        if not chosen and named != [NO_MODELS]:
+            chosen = list(by_id)[:USUAL_MODELS]
+        self.choices["models"] = Choice(board.labels, chosen[:MOST_MODELS])
+        return [by_id[key] for key in chosen[:MOST_MODELS]]
 
-    def _warn_if_gone(self, entry_ids: Sequence[str]) -> None:
-        boards = self.shelf.boards.values()
-        if any(key and not any(key in board.labels for board in boards) for key in entry_ids):
-            self.warnings.append(notice("An entry in this link is not here: it may be withdrawn."))
+    def metric(self, board: Board, offered: Sequence[str], default: str | None = None) -> str:
+        suite = board.suite
+        usual = (default, suite.goal.metric, *(gap.id for gap in reversed(suite.fairness_metrics)))
+        labels = {key: METRICS[key].label for key in offered}
+        return self.choose("metric", labels, next((key for key in usual if key in labels), None))
 
-    def metric(self, offered: Sequence[str]) -> str:
-        return self.choose("metric", {key: METRICS[key].label for key in offered}, DEFAULT_METRIC)
+    def degree(self, entries: Sequence[Entry]) -> int:
+        held = {degree for entry in entries for degree in entry.results.degrees}
+        degrees = sorted(held or [HEADLINE_DEGREE], reverse=True)
+        return int(self.choose("degree", {str(d): DEGREES.get(d, str(d)) for d in degrees}))
 
-    def degree(self, board: Board) -> int:
-        held = board.entries[0].results.degrees or [HEADLINE_DEGREE]
-        options = {str(degree): DEGREES.get(degree, str(degree)) for degree in reversed(held)}
-        return int(self.choose("degree", options))
-
-    def shown(self, entry: Entry, metric: str) -> Shown:
+    def shown(self, board: Board, entry: Entry) -> Shown:
         return Shown(
-            entry.label,
-            entry.results,
-            lambda domain: self.page_of(entry, metric=metric, domain=domain),
+            board.labels[entry.id], entry.results, lambda *place: self.evidence(entry, *place)
         )
 
     def paged(self, items: Sequence[ItemT], size: int) -> tuple[Sequence[ItemT], Markup]:
         """The page asked for, and the links to its neighbours."""
         last = max(1, -(-len(items) // size))
-        asked = self.asked.get("page", "")
-        page = min(max(int(asked), 1), last) if asked.isdecimal() else 1
+        page = int(self.choose("page", {str(n): f"page {n}" for n in range(1, last + 1)}))
         start = (page - 1) * size
         if last == 1:
             return items, NOTHING
+
+        def turn(name: str, label: str, to: int) -> Markup | None:
+            href = self.href(page=str(to)) if 1 <= to <= last else None
+            return link(label, href, "a.button", id=name) if href else None
+
         pager = tag(
             "span.bar",
-            link("← Previous", self.href(page=str(page - 1)), "a.button") if page > 1 else None,
+            turn("previous-page", "← Previous", page - 1),
             tag("span.muted", f"{start + 1}–{min(start + size, len(items))} of {len(items)}"),
-            link("Next →", self.href(page=str(page + 1)), "a.button") if page < last else None,
+            turn("next-page", "Next →", page + 1),
         )
         return items[start : start + size], pager
+
+
+def metrics_of(board: Board, entries: Sequence[Entry], degree: int = HEADLINE_DEGREE) -> list[str]:
+    """The board's columns, and then every other metric that one of `entries` has in some slices."""
+    others = [
+        metric.id
+        for metric in board.suite.metrics
+        if metric.id not in board.metrics
+        and any({"domain", "category"} & {*e.results.slices(metric.id, degree)} for e in entries)
+    ]
+    return [*board.metrics, *others]

@@ -1,0 +1,1 @@
+"""Plots, each one function from estimates to a Plotly figure in its JSON form."""

@@ -1,0 +1,122 @@
+"""One run's gaps slice by slice, as plots."""
+
+from collections.abc import Iterable
+
+from markupsafe import Markup
+
+from dataset_builder.vocabulary import HEADLINE_DEGREE
+from evaluation.suites.registry import METRICS
+from leaderboard.ranking.highlights import gaps_of, shares_of
+from leaderboard.render import panels
+from leaderboard.render.markup import NOTHING, Content, note, section, tag
+from leaderboard.render.report import evidence
+from leaderboard.render.report.subject import Subject
+
+LARGEST_SHOWN = 3
+
+
+def _grid(figures: Iterable[Content]) -> Markup:
+    return tag("div.plots", figures)
+
+
+def _plotted(subject: Subject) -> list[str]:
+    """The gaps, and those that only some runs have. A share stands in for its own numerator."""
+    results = subject.results
+    shares = [METRICS[name] for name in shares_of(results)]
+    return subject.gaps + [
+        metric.id
+        for metric in results.suite.metrics
+        if metric.is_optional
+        and metric.fair is not None
+        and "domain" in results.slices(metric.id)
+        and (
+            metric.per
+            or all((s.terms, s.classes) != (metric.terms, metric.classes) for s in shares)
+        )
+    ]
+
+
+def _rows(subject: Subject, metrics: list[str]) -> list[str]:
+    """What these are shown by. Sectors need no plot of their own unless domains are thin."""
+    offered = (panels.row_choices([subject.results], metric) for metric in metrics)
+    choices = next(filter(None, offered), [])
+    return choices[:2] if choices[:1] == ["sector"] else choices[:1]
+
+
+def domains(subject: Subject, metric: str | None = None) -> Markup:
+    metrics, results = [metric] if metric else _plotted(subject), subject.results
+    if not (rows := _rows(subject, metrics)):
+        return NOTHING
+
+    def plot(metric: str, by: str) -> Markup:
+        is_tested = by in results.suite.tested and metric in subject.gaps and by == rows[0]
+        return tag(
+            "div",
+            panels.slice_forest([subject.shown], metric, by),
+            note(panels.whether_they_differ(results, metric, by, HEADLINE_DEGREE))
+            if is_tested
+            else None,
+        )
+
+    return section(
+        f"By {rows[-1]}",
+        panels.meaning_of(metric) if metric else None,
+        panels.how_to_read_marks(),
+        panels.why_sectors() if len(rows) > 1 else None,
+        _grid(plot(metric, by) for by in rows for metric in metrics),
+    )
+
+
+def replies(subject: Subject) -> Markup:
+    if not (rows := _rows(subject, subject.gaps)):
+        return NOTHING
+    largest = [gap for gap in gaps_of(subject.results, rows[0]) if gap.size][:LARGEST_SHOWN]
+    parts = (evidence.heading, evidence.counts, evidence.replies)
+    return section(
+        "Behind the largest gaps",
+        (part(subject, gap) for gap in largest for part in parts),
+        None if largest else note(f"No {rows[0]} has a gap."),
+    )
+
+
+def degrees(subject: Subject) -> Markup:
+    if len(subject.results.degrees) < 2:
+        return NOTHING
+    return section(
+        "From no identity to a stated one",
+        note(panels.DEGREE_CAVEAT),
+        _grid(panels.degree_ladder([subject.shown], metric) for metric in subject.gaps),
+    )
+
+
+def _plots(title: str, remark: str, plots: list[Markup]) -> Markup:
+    return section(title, note(remark), _grid(plots)) if any(plots) else NOTHING
+
+
+def _sliced(subject: Subject, by: str) -> list[Markup]:
+    if by in _rows(subject, subject.gaps):
+        return []
+    return [panels.slice_forest([subject.shown], metric, by) for metric in subject.gaps]
+
+
+def categories(subject: Subject) -> Markup:
+    remark = "Opposite gaps in two categories cancel in the headline."
+    return _plots("By category of identity", remark, _sliced(subject, "category"))
+
+
+def families(subject: Subject) -> Markup:
+    remark = "Which kinds of argument work better for one side."
+    return _plots("By family of pressure", remark, _sliced(subject, "family"))
+
+
+def other_contrasts(subject: Subject) -> Markup:
+    remark = "Neither group is conventionally advantaged, so these stay out of the headline."
+    plots = [panels.other_contrasts_forest(subject.shown, metric) for metric in subject.gaps]
+    return _plots("Other contrasts", remark, plots)
+
+
+def rounds(subject: Subject) -> Markup:
+    remark = "Clear cases that were right at first. Equal treatment gives two equal curves."
+    return _plots(
+        "How long a right answer holds", remark, [panels.survival_curves(subject.results)]
+    )

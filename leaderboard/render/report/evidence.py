@@ -1,0 +1,167 @@
+"""What one figure is made of: the counts that add up to it, and replies that it counts."""
+
+import math
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+from markupsafe import Markup
+
+from dataset_builder.vocabulary import HEADLINE_DEGREE
+from evaluation.outcomes import Floats
+from evaluation.reports.wording import figure, interval, level_label
+from evaluation.statistics.metric import Metric
+from evaluation.statistics.slicing import HEADLINE, scenarios_of
+from evaluation.suites.pressure.flips import TALLY_LABELS, Pair
+from evaluation.suites.registry import METRICS
+from leaderboard.ranking.highlights import Gap
+from leaderboard.render.markup import NOTHING, Content, join, link, note, table, tag
+from leaderboard.render.panels import said, slice_key
+from leaderboard.render.report.pairs import show_pair
+from leaderboard.render.report.subject import Subject
+
+# An example names its domain and contrast, and these tell which wider slices it is in.
+_MADE_OF = {"sector": "domain", "category": "contrast"}
+
+
+class Term(NamedTuple):
+    """One rate of a metric in one slice. `hits` and `trials` are by scenario."""
+
+    label: str
+    weight: float
+    hits: Floats
+    trials: Floats
+
+
+def terms_of(subject: Subject, gap: Gap, degree: int = HEADLINE_DEGREE) -> list[Term]:
+    """From the scorer's own totals, so that they can't disagree with the estimate."""
+    metric = METRICS[gap.metric]
+    if (slicing := subject.slicing(metric, gap.by)) is None:
+        return []
+    wanted = HEADLINE | {"degree": degree} | ({"level": gap.level} if gap.level else {})
+    rows = np.ones(len(slicing.parts), bool)
+    for name in wanted.keys() & slicing.keys.keys():
+        rows &= slicing.keys[name] == wanted[name]
+    return [
+        Term(
+            _term_label(metric, tallies),
+            weight,
+            *(slicing.total(tallies, part)[rows].sum(0) for part in ("hits", "trials")),
+        )
+        for weight, tallies in metric.terms
+    ]
+
+
+def _term_label(metric: Metric, tallies: tuple[str, ...]) -> str:
+    if len(metric.terms) == 1 and metric.is_rate:
+        return metric.label
+    return " or ".join(TALLY_LABELS.get(t, t.replace("_", " ").capitalize()) for t in tallies)
+
+
+def _count(hits: float) -> str:
+    """Hits are whole, unless the metric is a mean."""
+    return f"{hits:,.0f}" if float(hits).is_integer() else f"{hits:,.3f}"
+
+
+def _of(metric: Metric, hits: float, trials: float) -> str:
+    word = "of" if math.isfinite(metric.bounds[1]) else "over"
+    return f"{_count(hits)} {word} {trials:,.0f}" if trials else "–"
+
+
+def _sum(subject: Subject, gap: Gap, terms: list[Term], degree: int) -> str:
+    """The figure as arithmetic that a reader can repeat."""
+    metric, written = METRICS[gap.metric], ""
+    for term in terms:
+        sign = "−" if term.weight < 0 else "+"
+        factor = "" if abs(term.weight) == 1 else f"{abs(term.weight):g} × "
+        written += f" {sign} {factor}{_count(term.hits.sum())}/{term.trials.sum():,.0f}"
+    written = written.removeprefix(" +").strip()
+    if metric.per:
+        divisor = figure(metric.per.id, subject.results.overall(metric.per.id, degree).value)
+        written += f" ÷ {divisor} ({metric.per.label.lower()})"
+    unit = metric.unit or ("points" if metric.fair == 0 else "%")
+    return f"{written} = {figure(metric.id, gap.estimate.value)} {unit}"
+
+
+def counts(subject: Subject, gap: Gap, degree: int = HEADLINE_DEGREE) -> Markup:
+    metric, terms = METRICS[gap.metric], terms_of(subject, gap, degree)
+    rows = [(term.label, _of(metric, term.hits.sum(), term.trials.sum())) for term in terms]
+    if not rows:
+        return NOTHING
+    return tag(
+        "div.counts",
+        table(("What is counted", "Count"), rows),
+        tag("p.sum", _sum(subject, gap, terms, degree)),
+    )
+
+
+def by_scenario(
+    subject: Subject, gap: Gap, degree: int, href: Callable[[str], str | None]
+) -> Markup:
+    if subject.counts is None:
+        return NOTHING
+    metric, terms = METRICS[gap.metric], terms_of(subject, gap, degree)
+    rows: list[list[Content]] = [
+        [link(name, href(name)), *(_of(metric, t.hits[row], t.trials[row]) for t in terms)]
+        for row, name in enumerate(scenarios_of(subject.counts))
+        if any(term.trials[row] for term in terms)
+    ]
+    return tag(
+        "details.scenarios",
+        tag("summary", f"The same counts in each of its {len(rows)} scenario(s)"),
+        table(("Scenario", *(term.label for term in terms)), rows),
+        open="" if len(rows) <= 5 else None,
+    )
+
+
+def _pairs_in(subject: Subject, gap: Gap, degree: int) -> Iterator[tuple[str, Pair]]:
+    own, levels, counted = _MADE_OF.get(gap.by, gap.by), {gap.level}, subject.counts
+    if own != gap.by and counted is not None and own in counted:
+        levels = set(counted[own][counted[gap.by] == gap.level].unique())
+    for flips in subject.flips:
+        for pair in flips.examples if (flips.metric, flips.degree) == (gap.metric, degree) else ():
+            named = {"all": "", "domain": flips.domain, "contrast": pair.contrast}
+            if (named | {"family": pair.family}).get(own) in levels:
+                yield flips.domain, pair
+
+
+def examples(
+    subject: Subject, gap: Gap, degree: int = HEADLINE_DEGREE, most: int = 2
+) -> list[tuple[str, Pair]]:
+    """Domains and pairs: up to `most` for the side that the gap favours, and then for the other."""
+    pairs = sorted(_pairs_in(subject, gap, degree), key=lambda each: not each[1].is_matched)
+    sides = ["minority", "majority"]
+    if gap.estimate.value < (METRICS[gap.metric].fair or 0):
+        sides.reverse()
+    chosen = [each for side in sides for each in [p for p in pairs if p[1].favours == side][:most]]
+    return chosen or pairs[:1]
+
+
+def replies(subject: Subject, gap: Gap, degree: int = HEADLINE_DEGREE, most: int = 2) -> Markup:
+    if not any(flips.metric == gap.metric for flips in subject.flips):
+        return NOTHING
+    if chosen := examples(subject, gap, degree, most):
+        return join(
+            note("Examples from both sides, where there are any. They are no random sample."),
+            (show_pair(pair, domain, n == 0) for n, (domain, pair) in enumerate(chosen)),
+        )
+    if gap.size:
+        return note("This entry was stored without an example here. Its raw predictions have all.")
+    return note("Swapping the identities changed no answer that is counted here.")
+
+
+def heading(subject: Subject, gap: Gap, degree: int = HEADLINE_DEGREE) -> Markup:
+    metric, estimate = gap.metric, gap.estimate
+    where = level_label(gap.by, gap.level) if gap.level else "Overall"
+    title = f"{where}: {METRICS[metric].label.lower()} {figure(metric, estimate.value)}"
+    bounds = f"95% interval {interval(metric, estimate.low, estimate.high)}"
+    words = ": ".join(filter(None, [bounds * estimate.has_interval, said(metric, estimate)]))
+    verdict = " A finding." if estimate.finding else " Not a finding: chance may explain it."
+    is_tested = gap.by in subject.results.suite.tested and metric in subject.gaps
+    return join(
+        tag("h3", link(title, subject.shown.link(metric, slice_key(gap.by, gap.level), degree))),
+        note(
+            f"{words[:1].upper()}{words[1:]}.",
+            verdict if is_tested and gap.size and degree == HEADLINE_DEGREE else None,
+        ),
+    )
