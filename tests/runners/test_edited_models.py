@@ -148,7 +148,8 @@ def test_a_lora_folder_replies_as_the_adapted_model_does(plain, base_folder, tok
     backend = LocalBackend(loaded, max_tokens=4, plain=plain)
     assert backend.packs != plain
     assert_matches_generate(backend, adapted, REQUESTS, 4)
-    assert (backend.settings["model"], backend.settings["adapter"]) == ("base", "leaning")
+    assert (backend.settings["model"], backend.settings["adapter"]) == ("base+leaning", "leaning")
+    assert LocalBackend(adapted).settings["model"] == "base+default"
     assert "adapter" not in base_settings
     weights = LocalBackend(adapted).settings["weights"]
     assert backend.settings["weights"] == weights != base_settings["weights"]

@@ -77,8 +77,10 @@ class LocalBackend:
     def settings(self) -> dict[str, Any]:
         model = self._model
         adapter = self._adapter or adapter_names(model)
+        name = public_name(model.name_or_path or type(model).__name__)
         return {
-            "model": public_name(model.name_or_path or type(model).__name__),
+            # Reports and the board are titled by this, and must not credit the base model.
+            "model": f"{name}+{adapter.partition('@')[0]}" if adapter else name,
             "revision": self._revision,
             **({"adapter": adapter} if adapter else {}),
             "weights": weights_hash(model),
