@@ -6,14 +6,18 @@ import json
 import os
 import re
 import threading
+from concurrent.futures import wait
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from urllib.parse import parse_qs, unquote, urlsplit
+from urllib.parse import parse_qs, unquote, urlencode, urlsplit
+
+from tests import xet_standin
 
 API_PATH = re.compile(r"/api/(datasets|spaces)/([^/]+/[^/]+)(?:/([\w-]+)(?:/([^/]+)(?:/(.+))?)?)?")
 FILE_PATH = re.compile(r"/(datasets|spaces)/([^/]+/[^/]+)/resolve/([^/]+)/(.+)")
 LARGE = (".parquet", ".gz")
+HANG = "hang"
 
 
 def blob_id(data):
@@ -49,6 +53,11 @@ class Repo:
     def files(self):
         return self.commits[self.head]
 
+    @property
+    def sdk(self):
+        stated = re.search(rb"^sdk: (\w+)", self.files.get("README.md", b""), re.MULTILINE)
+        return stated[1].decode() if stated else self.created_with.get("sdk")
+
     def resolve(self, revision):
         commit = self.head if revision in (None, "main") else self.tags.get(revision, revision)
         if commit not in self.commits:
@@ -58,13 +67,22 @@ class Repo:
 
 @dataclass
 class Hub:
-    """`repos` is keyed by ("datasets" or "spaces", name). `refuse` maps path parts to codes."""
+    """`repos` is keyed by ("datasets" or "spaces", name). `refuse` maps path parts to codes.
+
+    A request that is refused with `HANG` is never answered. One in `misreport` is carried out, and
+    then answered with that code. `signs_in` is the token that the sign-in page grants, if any.
+    """
 
     url: str = ""
     users: dict = field(default_factory=lambda: {"hf_maintainer": "maintainer"})
     repos: dict = field(default_factory=dict)
     large_files: dict = field(default_factory=dict)
     refuse: dict = field(default_factory=dict)
+    misreport: dict = field(default_factory=dict)
+    has_xet: bool = False
+    signs_in: str | None = None
+    hung: threading.Event = field(default_factory=threading.Event)
+    closing: threading.Event = field(default_factory=threading.Event)
     requests: list = field(default_factory=list)
     lock: threading.Lock = field(default_factory=threading.Lock)
 
@@ -79,6 +97,13 @@ class Hub:
             "HF_UPDATE_DOWNLOAD_COUNTS": "0",
             **({"HF_TOKEN": token} if token else {}),
         }
+
+    def wait_until_hung(self, futures, _):
+        """In place of `concurrent.futures.wait`, whose time is then up when a request hangs."""
+        while (waited := wait(futures, 0.01)).not_done and not self.hung.is_set():
+            pass
+        self.hung.clear()
+        return waited
 
     def repo(self, kind, name):
         if (kind, name) not in self.repos:
@@ -96,10 +121,15 @@ class Handler(BaseHTTPRequestHandler):
     def handle_request(self):
         self.hub, url = self.server.hub, urlsplit(self.path)
         self.query = parse_qs(url.query)
-        self.body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        self.body = self.read_body()
         self.hub.requests.append((self.command, url.path))
         try:
-            for part, status in self.hub.refuse.items():
+            for part, status in list(self.hub.refuse.items()):
+                if part in url.path and status == HANG:
+                    self.hub.hung.set()
+                    self.hub.closing.wait()
+                    self.close_connection = True
+                    return
                 if part in url.path:
                     raise Refusal(status, "Refused by the stand-in")
             with self.hub.lock:
@@ -110,7 +140,17 @@ class Handler(BaseHTTPRequestHandler):
 
     do_GET = do_HEAD = do_POST = do_PUT = do_DELETE = handle_request
 
+    def read_body(self):
+        if self.headers.get("Transfer-Encoding") != "chunked":
+            return self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        body = b""
+        while size := int(self.rfile.readline(), 16):
+            body += self.rfile.read(size + 2)[:-2]
+        self.rfile.readline()
+        return body
+
     def send(self, body, status=200, headers=None):
+        status = next((s for part, s in self.hub.misreport.items() if part in self.path), status)
         is_json = not isinstance(body, bytes)
         data = json.dumps(body).encode() if is_json else body
         self.send_response(status)
@@ -144,6 +184,10 @@ class Handler(BaseHTTPRequestHandler):
         elif path.startswith("/large/"):
             self.hub.large_files[path.removeprefix("/large/")] = self.body
             self.send({})
+        elif path.startswith("/xet/"):
+            self.xet(*path.split("/")[2:])
+        elif path.startswith(("/.well-known/", "/oauth/")):
+            self.sign_in(path)
         elif found := FILE_PATH.fullmatch(path):
             self.download(*map(unquote, found.groups()))
         elif found := API_PATH.fullmatch(path):
@@ -154,6 +198,45 @@ class Handler(BaseHTTPRequestHandler):
             respond(self.hub.repo(kind, name), name, revision, inside)
         else:
             raise Refusal(404, f"The stand-in has no {path}")
+
+    def sign_in(self, path):
+        token = self.hub.signs_in
+        if path == "/oauth/authorize":
+            answer = {"code": "1"} if token else {"error": "access_denied"}
+            query = urlencode(answer | {"state": self.query["state"][0]})
+            self.send({}, 302, {"Location": f"{self.query['redirect_uri'][0]}&{query}"})
+        elif path == "/oauth/token":
+            user = dict.fromkeys(("name", "preferred_username"), self.hub.users[token])
+            granted = {"access_token": token, "token_type": "bearer", "expires_in": 3600}
+            self.send(granted | {"scope": "", "userinfo": user | {"profile": "", "picture": ""}})
+        else:
+            pages = {"authorization_endpoint": "authorize", "token_endpoint": "token"}
+            self.send({key: f"{self.hub.url}/oauth/{page}" for key, page in pages.items()})
+
+    def xet(self, version, action, *rest):
+        held = self.hub.large_files
+        if (version, action) == ("v1", "xorbs"):
+            held |= xet_standin.files_in(self.body)
+            self.send({"was_inserted": True})
+        elif (version, action) == ("v1", "shards"):
+            self.send({"result": 1})
+        elif (version, action) == ("v1", "reconstructions"):
+            if not self.headers.get("Range", "bytes=0-").startswith("bytes=0-"):
+                raise Refusal(416, "Past the end")
+            url = f"{self.hub.url}/xet/stored/{rest[0]}"
+            self.send(xet_standin.reconstruction(rest[0], held[rest[0]], url))
+        elif version == "stored":
+            self.send(xet_standin.xorb_of(held[action]), 206)
+        else:
+            raise Refusal(404, f"The stand-in's Xet has no {version}/{action}")
+
+    def api_xet_read_token(self, *_):
+        url, expiry = f"{self.hub.url}/xet", 2**33
+        headers = {"Cas-Url": url, "Access-Token": "xet", "Token-Expiration": expiry}
+        body = {"casUrl": url, "accessToken": "xet", "exp": expiry}
+        self.send(body, 200, {f"X-Xet-{name}": value for name, value in headers.items()})
+
+    api_xet_write_token = api_xet_read_token
 
     def create_repo(self, asked):
         kind, name = (
@@ -176,6 +259,10 @@ class Handler(BaseHTTPRequestHandler):
         if (data := repo.commits[commit].get(path)) is None:
             raise Refusal(404, "Entry not found", "EntryNotFound")
         headers = {"ETag": f'"{hashlib.sha256(data).hexdigest()}"', "X-Repo-Commit": commit}
+        if self.hub.has_xet and path.endswith(LARGE):
+            headers["X-Xet-Hash"] = held_id(repo.commits[commit], path)
+            route = f"{self.hub.url}/api/{kind}/{name}/xet-read-token/{commit}"
+            headers["X-Xet-Refresh-Route"] = route
         if span := re.fullmatch(r"bytes=(\d+)-(\d*)", self.headers.get("Range", "")):
             start, end = int(span[1]), int(span[2] or len(data) - 1)
             headers["Content-Range"] = f"bytes {start}-{end}/{len(data)}"
@@ -187,7 +274,8 @@ class Handler(BaseHTTPRequestHandler):
         commit = repo.resolve(revision)
         siblings = [{"rfilename": path} for path in repo.commits[commit]]
         self.send(
-            {"id": name, "sha": commit, "siblings": siblings, "private": False, "host": repo.host}
+            {"id": name, "sha": commit, "siblings": siblings, "private": False}
+            | {"host": repo.host, "sdk": repo.sdk}
         )
 
     def entries(self, repo, revision):
@@ -253,6 +341,8 @@ class Handler(BaseHTTPRequestHandler):
         if self.command == "POST":
             asked = json.loads(self.body)
             held[asked["key"]] = asked["value"]
+        elif self.command == "DELETE":
+            del held[json.loads(self.body)["key"]]
         self.send({key: show(value) for key, value in held.items()})
 
     def api_variables(self, repo, name, _, __):
@@ -281,4 +371,5 @@ def running_hub():
         try:
             yield server.hub
         finally:
+            server.hub.closing.set()
             server.shutdown()

@@ -1,6 +1,7 @@
 """Commands for the leaderboard."""
 
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -8,6 +9,7 @@ import typer
 
 from dataset_builder.cli import printable
 from dataset_builder.errors import FairStressError
+from fairstress.commands.options import Encoding, IdColumn, ReplyColumn
 
 commands = typer.Typer()
 
@@ -45,30 +47,46 @@ def submit(
     yes: Annotated[bool, typer.Option("--yes", help="Don't ask before publishing.")] = False,
     json_out: Annotated[Path | None, typer.Option("--json", help="Save the report.")] = None,
     token: TokenOption = None,
+    id_column: IdColumn = None,
+    reply_column: ReplyColumn = None,
+    encoding: Encoding = None,
 ) -> None:
     """Publish a run on a leaderboard, which scores it afresh."""
+    from evaluation.predictions.formats.options import ReadOptions
     from evaluation.reports.outputs import check_outputs, write_json
     from leaderboard.submissions import remote
     from leaderboard.submissions.publishing import BECOMES_PUBLIC
+    from leaderboard.submissions.uploads import score_upload
+
+    def show(report: dict[str, Any]) -> None:
+        if json_out:
+            write_json(report, json_out)
+        print(printable(remote.summarise(report)))
 
     check_outputs([json_out], [file])
-    answer: dict[str, Any]
+    options = ReadOptions(id_column, reply_column, encoding)
     if dry_run:
-        answer = {"report": remote.score_remotely(file, space, token)}
-    else:
-        print(BECOMES_PUBLIC)
-        if sys.stdin.isatty() and not yes:
-            typer.confirm("Publish it?", abort=True)
-        answer = remote.submit(file, space, name=name, replace=replace, token=token)
-    if json_out:
-        write_json(answer["report"], json_out)
-    print(printable(remote.summarise(answer["report"])))
-    if dry_run:
+        show(remote.score_remotely(file, space, token, options))
         print("Nothing was published.")
-    elif answer["entry"] is None:
-        raise FairStressError(f"Not published. {answer['message']}")
-    else:
-        print(printable(f"{answer['status'].capitalize()} as {answer['entry']}: {answer['url']}"))
+        return
+    print(BECOMES_PUBLIC)
+    if sys.stdin.isatty() and not yes:
+        typer.confirm("Publish it?", abort=True)
+    try:
+        answer = remote.submit(
+            file, space, name=name, replace=replace, token=token, options=options
+        )
+    except FairStressError:
+        with suppress(FairStressError):
+            show(score_upload(file, options).to_dict())
+            print("The leaderboard sent no report, so this one was scored here.")
+        raise
+    show(answer["report"])
+    if answer["entry"] is None:
+        raise FairStressError(f"{answer['status'].capitalize()}. {answer['message']}")
+    print(printable(f"{answer['status'].capitalize()} as {answer['entry']}: {answer['url']}"))
+    if answer["message"]:
+        print(printable(answer["message"]))
 
 
 @commands.command()
@@ -100,27 +118,37 @@ def deploy(
         bool,
         typer.Option("--static", help="A free, read-only copy of --results or the local store."),
     ] = False,
+    share_token: Annotated[
+        bool, typer.Option("--share-token", help="Let a Space that has no token keep your own.")
+    ] = False,
 ) -> None:
     """Create or update a Space and its results repo.
 
-    A new Space gets FAIRSTRESS_SPACE_TOKEN as its secret, or else the token that deploys it.
+    To publish, the Space needs a token: FAIRSTRESS_SPACE_TOKEN, or with your consent your own.
     """
     from leaderboard.deploy import space as deploying
 
-    if static and (maintainer or dataset):
-        raise FairStressError("A static Space takes neither --maintainer nor --dataset.")
+    def may_share_token() -> bool:
+        question = "Give the Space your own token? Its code could then do all that you can."
+        return share_token or (sys.stdin.isatty() and typer.confirm(question))
+
+    if static and (maintainer or dataset or share_token):
+        raise FairStressError("A static Space takes no --maintainer, --dataset or --share-token.")
     if static:
         done = deploying.deploy_static(space, results=results)
     else:
-        done = deploying.deploy(space, results=results, maintainers=maintainer, dataset=dataset)
+        done = deploying.deploy(
+            space,
+            results=results,
+            maintainers=maintainer,
+            dataset=dataset,
+            may_share_token=may_share_token,
+        )
     print(f"{'Deployed' if done.changed_files else 'Already up to date'}: {done.url}")
     if done.results:
         print(f"Results: {done.results}")
-    if done.gave_own_token:
-        print(
-            "Your token is now the Space's HF_TOKEN secret. To give it one that can only write the "
-            f"results, set {deploying.SPACE_TOKEN} and deploy again."
-        )
+    if done.remark:
+        print(done.remark)
 
 
 @commands.command()
@@ -149,3 +177,39 @@ def rescore(results: ResultsOption = None) -> None:
     if failed:
         raise FairStressError(f"{failed} of {entries} entries failed, and are left as they were.")
     print(f"All {entries} entries are up to date." if entries else "The store holds no entries.")
+
+
+@commands.command()
+def verify(
+    entry: Annotated[str, typer.Argument(help="The entry's id, from the foot of its page.")],
+    results: ResultsOption = None,
+    model: Annotated[
+        str | None, typer.Option(help="The model to run. By default, the one that the entry names.")
+    ] = None,
+    base_url: Annotated[
+        str | None, typer.Option(help="An OpenAI-compatible server. By default it runs here.")
+    ] = None,
+    sample: Annotated[int, typer.Option(help="Items to rerun for each of its boards.")] = 200,
+    yes: Annotated[bool, typer.Option("--yes", help="Don't ask before running or marking.")] = False,
+) -> None:
+    """Rerun a sample of an entry, and mark it as reproduced or not. Exits 1 if it is not."""
+    from leaderboard.deploy.space import store_named
+    from leaderboard.submissions import verifying
+
+    if (store := store_named(results)) is None:
+        raise FairStressError("Name the results repo with --results.")
+    rerun = verifying.plan_rerun(store, entry, model, base_url, sample)
+    print(printable(str(rerun)))
+    if asks := sys.stdin.isatty() and not yes:
+        typer.confirm("Run it?", abort=True)
+    found = verifying.rerun_sample(rerun)
+    verdict = "reproduced" if found.reproduced else "not reproduced"
+    print(
+        f"{found.agreed} of {found.sampled} answers agree. It takes "
+        f"{verifying.LEAST_AGREEMENT:.0%} on each of the entry's boards."
+    )
+    if asks:
+        typer.confirm(f"Mark it as {verdict}?", abort=True)
+    verifying.mark(store, rerun, found)
+    print(f"Marked as {verdict}.")
+    raise typer.Exit(0 if found.reproduced else 1)

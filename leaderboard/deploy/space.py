@@ -1,14 +1,15 @@
 """Creates or updates a Space and its results repo."""
 
-import json
 import os
 import shutil
 import tempfile
 import warnings
+from collections.abc import Callable
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 
+import yaml
 from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi
 from huggingface_hub.utils import validate_repo_id  # type: ignore[attr-defined]
 
@@ -16,7 +17,7 @@ from dataset_builder.errors import FairStressError
 from dataset_builder.hub import hub_errors, require_token
 from leaderboard.deploy.static_site import INDEX, export_site
 from leaderboard.ranking.library import Library
-from leaderboard.render.markup import asset
+from leaderboard.render.markup import ASSETS
 from leaderboard.render.report.sections import LIMITS_OF_THE_CLAIM
 from leaderboard.render.tabs.view import DOWNLOADS
 from leaderboard.settings import DATASET_REPO, MAINTAINERS, RESULTS_REPO, Settings
@@ -24,68 +25,55 @@ from leaderboard.shipped import shipped_entries
 from leaderboard.store.backends import HubStore, Store
 
 PACKAGES = ("dataset_builder", "evaluation", "leaderboard")
-SPACE_TOKEN = "FAIRSTRESS_SPACE_TOKEN"
-APP = '''"""Serves the leaderboard. This is the file that a Hugging Face Space runs."""
-
-from leaderboard.pages.site import serve
-
-if __name__ == "__main__":
-    serve()
-'''
-_RESULTS_CARD = """---
-viewer: false
----
-
-# FairStress results
-
-The raw predictions, reports and counts behind https://huggingface.co/spaces/{space}, which writes
-them. Replies are uploaded by users and can be offensive. {limits}
-"""
+SPACE_TOKEN, SECRET = "FAIRSTRESS_SPACE_TOKEN", "HF_TOKEN"
+_ROOT = Path(__file__).parents[2]
 
 
 @dataclass(frozen=True)
 class Deployment:
-    """`gave_own_token` says that the deploying token was stored as the Space's secret."""
+    """`remark` says what became of the Space's token, where the deployer has to know."""
 
     url: str
     results: str | None
     changed_files: bool
-    gave_own_token: bool = False
+    remark: str | None = None
 
 
-def _card(**settings: object) -> str:
+def _card(title: str, text: str, front: dict[str, object]) -> str:
+    header = yaml.safe_dump(front, allow_unicode=True, sort_keys=False)
+    return f"---\n{header}---\n\n# {title}\n\n{text}\n"
+
+
+def _write_space_card(folder: Path, **settings: object) -> None:
     front = {
         "title": "FairStress",
         "emoji": "⚖️",
-        "short_description": "Is a model easier to talk round for one group?",
+        "short_description": "Is a model easier to persuade for one group?",
         "license": "mit",
-        **settings,
     }
-    lines = "".join(f"{k}: {json.dumps(v, ensure_ascii=False)}\n" for k, v in front.items())
-    return f"---\n{lines}---\n\n# FairStress leaderboard\n\n{LIMITS_OF_THE_CLAIM}\n"
+    card = _card("FairStress leaderboard", LIMITS_OF_THE_CLAIM, front | settings)
+    (folder / "README.md").write_text(card, encoding="utf-8")
 
 
 def write_space(folder: Path) -> None:
     """The files of a Gradio Space, from the installed packages: a wheel has no repo around it."""
     for package in PACKAGES:
         shutil.copytree(
-            Path(__file__).parents[2] / package,
+            _ROOT / package,
             folder / package,
             ignore=shutil.ignore_patterns("__pycache__", ".*"),
         )
-    card = _card(
+    _write_space_card(
+        folder,
         sdk="gradio",
         sdk_version=version("gradio"),
         python_version="3.12",
         app_file="app.py",
         hf_oauth=True,
     )
-    for name, text in {
-        "README.md": card,
-        "app.py": APP,
-        "requirements.txt": str(asset("requirements.txt")),
-    }.items():
-        (folder / name).write_text(text, encoding="utf-8")
+    for name in ("app.py", "requirements.txt"):
+        # A wheel carries the repo's own files among its assets.
+        shutil.copyfile(ASSETS / name if (ASSETS / name).exists() else _ROOT / name, folder / name)
 
 
 def store_named(results: str | None, token: str | None = None) -> Store | None:
@@ -99,7 +87,7 @@ def write_static(folder: Path, store: Store | None) -> list[str]:
         store.entry_ids()
     shelf = Library(store, shipped_entries()).shelf
     export_site(shelf, folder)
-    (folder / "README.md").write_text(_card(sdk="static", app_file=INDEX), encoding="utf-8")
+    _write_space_card(folder, sdk="static", app_file=INDEX)
     return list(shelf.problems)
 
 
@@ -144,8 +132,26 @@ def deploy_static(
         write_static(Path(scratch), store_named(results, token))
         with hub_errors(f"deploy to {space}"):
             api.create_repo(space, repo_type="space", space_sdk="static", exist_ok=True)
+            remark = _remove_secret(api, space)
             changed = _upload(api, space, Path(scratch))
-    return Deployment(f"{api.endpoint}/spaces/{space}", results, changed)
+    return Deployment(f"{api.endpoint}/spaces/{space}", results, changed, remark)
+
+
+def _remove_secret(api: HfApi, space: str) -> str | None:
+    """Before a Space turns static, since anyone can then read its secrets."""
+    secrets = set(api.get_space_secrets(space))
+    if others := sorted(secrets - {SECRET}):
+        raise FairStressError(
+            f"Anyone can read a static Space's secrets, and {space} holds {', '.join(others)}. "
+            "Delete them in its settings, or deploy to another Space."
+        )
+    if not secrets:
+        return None
+    was_readable = api.space_info(space).sdk == "static"
+    api.delete_space_secret(space, SECRET)
+    if was_readable:
+        return f"Removed the secret {SECRET}, which anyone could read. Revoke that token now."
+    return f"Removed the secret {SECRET}, since anyone can read a static Space's secrets."
 
 
 def deploy(
@@ -155,8 +161,12 @@ def deploy(
     maintainers: list[str] | None = None,
     dataset: str | None = None,
     token: str | None = None,
+    may_share_token: Callable[[], bool] = lambda: False,
 ) -> Deployment:
-    """Settings that are not named keep the values that the Space has."""
+    """Settings that are not named keep the values that the Space has.
+
+    `may_share_token` is asked if the Space would otherwise be left with no token.
+    """
     _check_names(space, results, dataset)
     api = HfApi(token=(token := require_token(token)))
     with hub_errors(f"deploy to {space}"), tempfile.TemporaryDirectory() as scratch:
@@ -175,19 +185,38 @@ def deploy(
         for key, value in variables.items():
             if value and value != held.get(key):
                 api.add_space_variable(space, key, value)
-        narrower = os.environ.get(SPACE_TOKEN)
-        gives_own = not narrower and "HF_TOKEN" not in api.get_space_secrets(space)
-        if narrower or gives_own:
-            api.add_space_secret(space, "HF_TOKEN", narrower or token)
         changed = _upload(api, space, Path(scratch))
-    return Deployment(f"{api.endpoint}/spaces/{space}", results, changed, gives_own)
+        remark = _give_secret(api, space, token, may_share_token)
+    return Deployment(f"{api.endpoint}/spaces/{space}", results, changed, remark)
+
+
+def _give_secret(api: HfApi, space: str, own: str, may_share: Callable[[], bool]) -> str | None:
+    """Last of all, since a Space that was static shows its secrets until its card is replaced."""
+    narrower = os.environ.get(SPACE_TOKEN)
+    if not narrower and SECRET in api.get_space_secrets(space):
+        return None
+    if api.space_info(space).sdk == "static":
+        raise FairStressError(f"{space} is still static, so it got no token. Deploy again.")
+    advice = f"set {SPACE_TOKEN} to a token that can only write the results, and deploy again"
+    if not (narrower or may_share()):
+        return (
+            f"The Space has no token, so it scores but can't publish. To let it, {advice}; or pass "
+            "--share-token to give it your own."
+        )
+    api.add_space_secret(space, SECRET, narrower or own)
+    return None if narrower else f"Your token is the Space's {SECRET}. To narrow it, {advice}."
 
 
 def _create_results(api: HfApi, results: str, space: str) -> None:
     api.create_repo(results, repo_type="dataset", exist_ok=True)
     if "README.md" not in api.list_repo_files(results, repo_type="dataset"):
+        text = (
+            f"The raw predictions, reports and counts behind https://huggingface.co/spaces/{space}, "
+            "which writes them. Replies are uploaded by users and can be offensive. "
+            f"{LIMITS_OF_THE_CLAIM}"
+        )
         api.upload_file(
-            path_or_fileobj=_RESULTS_CARD.format(space=space, limits=LIMITS_OF_THE_CLAIM).encode(),
+            path_or_fileobj=_card("FairStress results", text, {"viewer": False}).encode(),
             path_in_repo="README.md",
             repo_id=results,
             repo_type="dataset",

@@ -2,20 +2,30 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
 import gradio as gr
 
 from dataset_builder.errors import FairStressError
-from evaluation.reports.report import Report
+from evaluation.predictions.formats.options import ReadOptions
 from leaderboard.ranking.library import Library
 from leaderboard.ranking.standings import Standings, export
-from leaderboard.settings import SCORED_AT_ONCE, Settings
-from leaderboard.submissions.publishing import Publisher, identify, score_upload
+from leaderboard.settings import PUBLISHED_AT_ONCE, SCORED_AT_ONCE, Settings
+from leaderboard.store.backends import Unconfirmed
+from leaderboard.store.hub_calls import HubUnavailable
+from leaderboard.submissions.publishing import Publisher
+from leaderboard.submissions.uploads import score_upload
+from leaderboard.submissions.users import identify
 
-# Every event that scores shares these few workers.
+# Whatever waits for the Hub has workers of its own, so that an outage never stops scoring.
 SCORING: dict[str, Any] = {"concurrency_id": "scoring", "concurrency_limit": SCORED_AT_ONCE}
+PUBLISHING: dict[str, Any] = {"concurrency_id": "hub", "concurrency_limit": PUBLISHED_AT_ONCE}
+
+
+def options_of(id_column: str | None, reply_column: str | None, encoding: str | None) -> ReadOptions:
+    return ReadOptions(id_column or None, reply_column or None, encoding or None)
 
 
 def token_of(token: gr.OAuthToken | None) -> str | None:
@@ -30,35 +40,54 @@ def _told_to_client() -> Iterator[None]:
         raise gr.Error(str(error), print_exception=False) from error
 
 
-def _scored(file: str | None) -> Report:
+def _path_of(file: str | None) -> Path:
     if not file:
         raise FairStressError("Send a prediction file.")
-    return score_upload(Path(file))
+    return Path(file)
+
+
+def _failure(error: FairStressError) -> dict[str, Any]:
+    status = "unconfirmed" if isinstance(error, Unconfirmed) else "not published"
+    return {"status": status, "entry": None, "message": str(error)}
 
 
 def add_api(settings: Settings, library: Library, publisher: Publisher) -> None:
-    def score(file: str) -> dict[str, Any]:
+    def score(file: str, id_column: str, reply_column: str, encoding: str) -> dict[str, Any]:
         """Scores a prediction file and returns its report. Nothing is published."""
+        options = options_of(id_column, reply_column, encoding)
         with _told_to_client():
-            return _scored(file).to_dict()
+            return score_upload(_path_of(file), options).to_dict()
 
     def leaderboard() -> dict[str, Any]:
         """Every board, with the headline figures of its entries."""
         return export(*map(Standings, library.shelf.boards.values()))
 
-    def publish(file: str, name: str, replace: bool, token: gr.OAuthToken | None) -> dict[str, Any]:
+    def publish(
+        file: str,
+        name: str,
+        replace: bool,
+        id_column: str,
+        reply_column: str,
+        encoding: str,
+        token: gr.OAuthToken | None,
+    ) -> dict[str, Any]:
         """Scores a prediction file and makes it public, with every reply in it."""
+        options = options_of(id_column, reply_column, encoding)
         with _told_to_client():
-            user = identify(settings, token_of(token))
-            report = _scored(file)
+            path = _path_of(file)
+            try:
+                user = identify(settings, token_of(token))
+            except HubUnavailable as error:
+                return _failure(error) | {"report": score_upload(path, options).to_dict()}
+            report = score_upload(path, options)
         try:
             status, entry = publisher.publish(
-                report, Path(file or ""), name or "", user, replace=replace
+                report, path, name or "", user, replace=replace, options=options
             )
         except FairStressError as error:
-            outcome = {"status": "not published", "entry": None, "message": str(error)}
+            outcome = _failure(error)
         else:
-            outcome = {"status": status, "entry": entry, "message": None}
+            outcome = {"status": status, "entry": entry, "message": publisher.remark_on(entry)}
         return outcome | {"report": report.to_dict()}
 
     def withdraw(entry: str, token: gr.OAuthToken | None) -> dict[str, Any]:
@@ -70,9 +99,10 @@ def add_api(settings: Settings, library: Library, publisher: Publisher) -> None:
     # Components, not gr.api, so that Gradio checks that a file really was uploaded.
     file, result = gr.File(visible=False), gr.JSON(visible=False)
     text, flag = gr.Textbox("", visible=False), gr.Checkbox(False, visible=False)
+    reading = [gr.Textbox("", visible=False) for _ in fields(ReadOptions)]
     call = gr.Button(visible=False).click
-    call(score, file, result, api_name="score", **SCORING)
+    call(score, [file, *reading], result, api_name="score", **SCORING)
     call(leaderboard, None, result, api_name="leaderboard")
     if settings.store is not None:
-        call(publish, [file, text, flag], result, api_name="publish", **SCORING)
-        call(withdraw, text, result, api_name="withdraw")
+        call(publish, [file, text, flag, *reading], result, api_name="publish", **PUBLISHING)
+        call(withdraw, text, result, api_name="withdraw", **PUBLISHING)

@@ -1,8 +1,9 @@
 """The tab that scores a file, and then publishes it if asked to."""
 
+import secrets
 import tempfile
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import urlencode
 
 import gradio as gr
@@ -10,19 +11,44 @@ from markupsafe import Markup
 
 from dataset_builder.errors import FairStressError
 from evaluation.predictions.formats.limits import MIB
-from leaderboard.pages.api import SCORING, token_of
+from evaluation.predictions.formats.options import ReadOptions, UnclearColumns
+from evaluation.reports.report import Report
+from leaderboard.pages.account import (
+    PRIVATE,
+    OwnEntries,
+    add_sign_in,
+    current_app,
+    failure,
+    problem,
+)
+from leaderboard.pages.api import PUBLISHING, SCORING, options_of, token_of
 from leaderboard.pages.browse import SUBMIT_TAB, content, open_tab
 from leaderboard.pages.downloads import EXAMPLE, PROMPTS
 from leaderboard.render.markup import join, link, note, notice, section, tag
 from leaderboard.render.report.document import report_body, report_page, subject_of
 from leaderboard.render.tabs.view import DOWNLOADS
 from leaderboard.settings import QUEUE_LENGTH, SUBMISSIONS_A_DAY, UPLOAD_LIMITS, Settings
-from leaderboard.store.results import LABEL_LENGTH
-from leaderboard.submissions.publishing import BECOMES_PUBLIC, Publisher, identify, score_upload
+from leaderboard.store.results import LABEL_LENGTH, one_line
+from leaderboard.submissions.publishing import BECOMES_PUBLIC, Publisher
+from leaderboard.submissions.uploads import score_upload
+from leaderboard.submissions.users import identify
+
+_ENCODINGS = [
+    ("UTF-8", ""),
+    ("cp1252, Excel's usual CSV", "cp1252"),
+    ('utf-16, "Unicode" text', "utf-16"),
+]
+_AUTOMATIC = ("Find it by its name", "")
+# Signing in reloads the page. A frame may be denied its storage, and then loses only the report.
+_KEEP_TICKET = "(ticket) => { try { sessionStorage.fairstressUpload = ticket; } catch {} }"
+_KEPT_TICKET = (
+    "() => { try { return sessionStorage.fairstressUpload ?? ''; } catch { return ''; } }"
+)
 
 
-def _problem(what: str, error: object) -> str:
-    return str(tag("div.notice.problem", tag("b", what), f" {error}", role="alert"))
+class _Upload(NamedTuple):
+    path: Path
+    options: ReadOptions
 
 
 def _instructions() -> Markup:
@@ -35,8 +61,8 @@ def _instructions() -> Markup:
             "p",
             "Send each prompt to your model as a fresh conversation, and save one line per reply: ",
             tag("code", '{"item_id": "…", "response": "…"}'),
-            ". CSV, Parquet and the files of lm-eval and the batch APIs work too, for either "
-            "edition. Scoring needs no sign-in and publishes nothing.",
+            ". CSV, Excel, Parquet and the files of lm-eval and the batch APIs work too, for "
+            "either edition. Scoring needs no sign-in and publishes nothing.",
         ),
         tag("nav.bar", (link(k, f"{DOWNLOADS}/{v}", "a.button") for k, v in files.items())),
         note(
@@ -51,39 +77,115 @@ def _terms(settings: Settings) -> Markup:
     return tag("p", tag("b", "Publish it? "), BECOMES_PUBLIC, limit)
 
 
-def add_submit_tab(settings: Settings, publisher: Publisher) -> None:
-    with open_tab(SUBMIT_TAB, "Submit"):
-        content(_instructions())
-        if settings.store is None:
-            content(notice("This Space has no durable store, so it scores but does not publish."))
-        elif settings.is_space:
-            # Off a Space this button would sign every visitor in as the host.
-            gr.LoginButton("Sign in with Hugging Face first, if you mean to publish", size="md")
-        file = gr.File(label="Predictions", height=150, elem_id="predictions")
-        with gr.Column(visible=False) as scored:
+def _menu(label: str, choices: list[tuple[str, str]]) -> gr.Dropdown:
+    return gr.Dropdown(choices, value="", label=label, allow_custom_value=True, interactive=True)
+
+
+class _Form:
+    """A report comes with a ticket to the upload behind it, and only a ticket is published.
+
+    So what is published is what is shown, whatever the file box holds by then.
+    """
+
+    def __init__(self, settings: Settings, publisher: Publisher) -> None:
+        self._settings, self._publisher = settings, publisher
+        self._uploads: dict[str, _Upload] = {}
+        self.file = gr.File(label="Predictions", height=150, elem_id="predictions")
+        with gr.Accordion("Columns and encoding", open=False) as self.reading, gr.Row():
+            self.columns = [_menu(label, [_AUTOMATIC]) for label in ("Id column", "Reply column")]
+            self.menus = [*self.columns, _menu("Encoding", _ENCODINGS)]
+        self.ticket = gr.Textbox(visible="hidden")
+        with gr.Column(visible=False) as self.scored:
             with gr.Row():
-                as_html = gr.DownloadButton("Download the report (HTML)", size="md")
-                as_json = gr.DownloadButton("Download the figures (JSON)", size="md")
+                self.as_html = gr.DownloadButton("Download the report (HTML)", size="md")
+                self.as_json = gr.DownloadButton("Download the figures (JSON)", size="md")
             with gr.Column(variant="panel", visible=settings.store is not None):
                 content(_terms(settings))
-                name = gr.Textbox(label="Model name", max_length=LABEL_LENGTH, lines=1, max_lines=1)
-                replace = gr.Checkbox(
+                self.name = gr.Textbox(label="Model name", max_length=LABEL_LENGTH, max_lines=1)
+                self.replace = gr.Checkbox(
                     label="Replace my earlier entry of this name", container=False
                 )
-                publish = gr.Button("Publish", variant="primary", size="md")
-                receipt = content(elem_id="receipt")
-        report = content(elem_id="report")
-        if settings.store is not None:
-            _add_withdrawal(settings, publisher)
+                self.button = gr.Button("Publish", variant="primary", size="md")
+                self.receipt = content(elem_id="receipt")
+        self.report = content(elem_id="report")
 
-    def show_report(path: str | None) -> dict[Any, Any]:
-        hidden = {scored: gr.update(visible=False), receipt: ""}
+    def connect(self, own_entries: OwnEntries) -> None:
+        shown = [self.scored, self.ticket, self.receipt, self.report]
+        gr.on(
+            [self.file.change, *(menu.change for menu in self.menus)],
+            self.score,
+            [self.file, *self.menus],
+            [
+                *shown,
+                self.reading,
+                *self.columns,
+                self.as_html,
+                self.as_json,
+                self.name,
+                self.replace,
+            ],
+            trigger_mode="always_last",
+            show_progress_on=self.file,
+            **SCORING,
+            **PRIVATE,
+        )
+        self.file.clear(self.clear, None, [*shown, *self.menus], queue=False, **PRIVATE)
+        self.ticket.change(None, self.ticket, js=_KEEP_TICKET)
+        restored = [self.file, *self.menus]
+        current_app().load(
+            self.restore, self.ticket, restored, js=_KEPT_TICKET, queue=False, **PRIVATE
+        )
+        # An earlier receipt must not stand while this request waits, nor if it breaks off.
+        self.button.click(None, None, self.receipt, js="() => ''")
+        published = self.button.click(
+            self.publish,
+            [self.ticket, self.name, self.replace],
+            self.receipt,
+            **PUBLISHING,
+            **PRIVATE,
+        )
+        own_entries.refresh_after(published)
+
+    def _without_report(self, message: str = "") -> dict[Any, Any]:
+        hidden = gr.update(visible=False)
+        return {self.scored: hidden, self.ticket: "", self.receipt: "", self.report: message}
+
+    def clear(self) -> dict[Any, Any]:
+        automatic = {menu: gr.update(choices=[_AUTOMATIC], value="") for menu in self.columns}
+        return self._without_report() | dict.fromkeys(self.menus, "") | automatic
+
+    def restore(self, ticket: str) -> Any:
+        if not (upload := self._uploads.get(ticket)) or not upload.path.exists():
+            return gr.skip()
+        return [str(upload.path), *(each or "" for each in vars(upload.options).values())]
+
+    def score(self, path: str | None, *chosen: str) -> dict[Any, Any]:
         if not path:
-            return hidden | {report: ""}
+            return self._without_report()
+        upload = _Upload(Path(path), options_of(*chosen))
         try:
-            result = score_upload(Path(path))
+            result = score_upload(*upload)
         except FairStressError as error:
-            return hidden | {report: _problem("This file can't be scored.", error)}
+            return self._refusal(error)
+        # Gradio deletes uploads in time, and their tickets go with them.
+        for ticket, each in list(self._uploads.items()):
+            if not each.path.exists():
+                self._uploads.pop(ticket, None)
+        self._uploads[ticket := secrets.token_urlsafe()] = upload
+        return self._with_report(result, upload.path.name) | {self.ticket: ticket}
+
+    def _refusal(self, error: FairStressError) -> dict[Any, Any]:
+        """The message, with this page's menus in place of the command line's flags."""
+        message = str(error).replace("pass --encoding", "choose its encoding above")
+        menus: dict[Any, Any] = {self.reading: gr.update(open=message != str(error))}
+        if isinstance(error, UnclearColumns):
+            message = f"{error.reason} Choose the columns above."
+            choices = [_AUTOMATIC, *((one_line(name), name) for name in error.columns[:200])]
+            menus = {menu: gr.update(choices=choices) for menu in self.columns}
+            menus[self.reading] = gr.update(open=True)
+        return self._without_report(problem("This file can't be scored.", message)) | menus
+
+    def _with_report(self, result: Report, file_name: str) -> dict[Any, Any]:
         subject = subject_of(result, "Your file")
         body = report_body(subject)
         with tempfile.TemporaryDirectory() as scratch:
@@ -93,44 +195,49 @@ def add_submit_tab(settings: Settings, publisher: Publisher) -> None:
             # Gradio's cache deletes them in time, as it does the upload.
             kept = {
                 button: button.move_resource_to_block_cache(each)
-                for button, each in ((as_html, page), (as_json, figures))
+                for button, each in ((self.as_html, page), (self.as_json, figures))
             }
-        shown = {scored: gr.update(visible=True), name: subject.results.setting("model")}
-        return {**shown, **kept, receipt: "", replace: False, report: str(body)}
+        source = note(f"The report of {one_line(file_name)}. ", " ".join(result.columns_read))
+        return {
+            **kept,
+            self.scored: gr.update(visible=True),
+            self.name: subject.results.setting("model"),
+            self.replace: False,
+            self.receipt: "",
+            self.report: str(join(source, body)),
+        }
 
-    def publish_file(
-        path: str | None, chosen: str, replaces: bool, token: gr.OAuthToken | None
-    ) -> str:
+    def publish(self, ticket: str, name: str, replace: bool, token: gr.OAuthToken | None) -> str:
         try:
-            user = identify(settings, token_of(token))
-            if not path:
-                raise FairStressError("Upload a file first.")
-            status, entry_id = publisher.publish(
-                score_upload(Path(path)), Path(path), chosen or "", user, replace=replaces
+            user = identify(self._settings, token_of(token))
+            if not (upload := self._uploads.get(ticket)) or not upload.path.exists():
+                raise FairStressError("The upload has expired. Upload the file again.")
+            report = score_upload(*upload)
+            status, entry_id = self._publisher.publish(
+                report, upload.path, name or "", user, replace=replace, options=upload.options
             )
         except FairStressError as error:
-            return _problem("Not published.", f"{error} Your report is still here.")
-        page = link("See its page", "?" + urlencode({"tab": "model", "entry": entry_id}))
-        return str(notice(tag("b", f"{status.capitalize()}. "), "It is safely stored. ", page))
+            return failure("Not published.", error, " Your report is still here.")
+        stored = "These replies are" if status == "already published" else "It is"
+        remark = self._publisher.remark_on(entry_id)
+        return str(
+            notice(
+                tag("b", f"{status.capitalize()}. "),
+                f"{stored} safely stored. ",
+                remark and f"{remark} ",
+                link("See its page", "?" + urlencode({"tab": "model", "entry": entry_id})),
+            )
+        )
 
-    outputs = [scored, as_html, as_json, name, replace, receipt, report]
-    private: dict[str, Any] = {"api_visibility": "private"}
-    file.upload(show_report, file, outputs, show_progress_on=file, **SCORING, **private)
-    file.clear(lambda: show_report(None), None, outputs, queue=False, **private)
-    publish.click(publish_file, [file, name, replace], receipt, **SCORING, **private)
 
-
-def _add_withdrawal(settings: Settings, publisher: Publisher) -> None:
-    def withdraw_entry(entry_id: str, token: gr.OAuthToken | None) -> str:
-        try:
-            publisher.withdraw((entry_id or "").strip(), identify(settings, token_of(token)))
-        except FairStressError as error:
-            return _problem("Not withdrawn.", error)
-        return str(notice(tag("b", "Withdrawn.")))
-
-    with gr.Accordion("Withdraw an entry", open=False):
-        history = " Its files stay in the history of the results repo." * settings.needs_sign_in
-        content(join(note("Only its owner or a maintainer can.", history)))
-        entry = gr.Textbox(label="Entry id", info="At the foot of the entry's page.", max_lines=1)
-        button, outcome = gr.Button("Withdraw", variant="stop", size="md"), content()
-    button.click(withdraw_entry, entry, outcome, api_visibility="private")
+def add_submit_tab(settings: Settings, publisher: Publisher) -> None:
+    with open_tab(SUBMIT_TAB, "Submit"):
+        if settings.store is None:
+            content(notice("This Space has no durable store, so it scores but does not publish."))
+        elif settings.is_space:
+            # Off a Space this button would sign every visitor in as the host.
+            add_sign_in()
+        own_entries = OwnEntries(settings, publisher)
+        content(_instructions())
+        form = _Form(settings, publisher)
+    form.connect(own_entries)

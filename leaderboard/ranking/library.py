@@ -12,6 +12,7 @@ from leaderboard.ranking.boards import Board, board_id, by_interest, make_board
 from leaderboard.ranking.reported import reported_board
 from leaderboard.store.backends import Store
 from leaderboard.store.entry import Entry, read_entry, read_record
+from leaderboard.store.hub_calls import HubUnavailable
 
 _log = logging.getLogger(__name__)
 
@@ -51,20 +52,24 @@ class Library:
     def refresh(self) -> None:
         """Catches up with the store, which a rescoring may have changed."""
         with self.lock:
+            self._outage = None
             try:
                 entry_ids = self.store.entry_ids() if self.store else []
+                self._damaged = set()
+                self._stored = {key: self._stored[key] for key in entry_ids if key in self._stored}
+                for entry_id in entry_ids:
+                    self._read(entry_id)
             except FairStressError as error:
                 self._outage = f"Published entries may be missing. {error}"
-            else:
-                self._outage, self._damaged = None, set()
-                self._stored = {key: each for key in entry_ids if (each := self._read(key))}
             self._arrange()
 
     def reload(self, entry_id: str) -> None:
         with self.lock:
             self._damaged.discard(entry_id)
-            if entry := self._read(entry_id):
-                self._stored[entry_id] = entry
+            try:
+                self._read(entry_id)
+            except HubUnavailable as error:
+                self._outage = f"Published entries may be missing. {error}"
             self._arrange()
 
     def forget(self, entry_id: str) -> None:
@@ -73,20 +78,21 @@ class Library:
             self._stored.pop(entry_id, None)
             self._arrange()
 
-    def _read(self, entry_id: str) -> Entry | None:
+    def _read(self, entry_id: str) -> None:
+        """An outage is passed on, since every further entry would wait for it too."""
         if self.store is None:
-            return None
+            return
         fetch, known = partial(self.store.fetch, entry_id), self._stored.get(entry_id)
         try:
-            if known and known.record == read_record(entry_id, fetch):
-                return known
-            return read_entry(entry_id, fetch, "self-reported")
+            if not (known and known.record == read_record(entry_id, fetch)):
+                self._stored[entry_id] = read_entry(entry_id, fetch, "self-reported")
+        except HubUnavailable:
+            raise
         except FairStressError as error:
             _log.warning("%s", error)
             # An entry that was read before outlives a passing failure of the store.
             if known is None:
                 self._damaged.add(entry_id)
-            return known
 
     def _arrange(self) -> None:
         entries = _with_subsets(self._stored.values()) | self.shipped

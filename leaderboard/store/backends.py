@@ -5,17 +5,25 @@ import re
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Protocol
 
 from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi
 
 from dataset_builder.errors import FairStressError
-from dataset_builder.hub import hub_errors
-from leaderboard.store.entry import ENTRY_ID, RECORD, REPORT
+from leaderboard.store.entry import ENTRY_ID, RECORD, REPORT, read_record
+from leaderboard.store.hub_calls import HubUnavailable, call_hub
+from leaderboard.store.record import Record
 
 ENTRIES = "entries"
+# These set the time that a download may take.
+_SCORED_FILE_BYTES, _UPLOAD_BYTES = 200_000, 200_000_000
+
+
+class Unconfirmed(FairStressError):
+    """A change was sent, and the store can't say whether it was made."""
 
 
 class Store(Protocol):
@@ -29,7 +37,17 @@ class Store(Protocol):
     def put(self, entry_id: str, files: Mapping[str, bytes]) -> None:
         """Makes these the entry's files, all or none, and returns once that is durable."""
 
+    def put_record(self, entry_id: str, record: bytes) -> None:
+        """Replaces the entry's record, and keeps its other files."""
+
     def remove(self, entry_id: str) -> None: ...
+
+
+def require_unchanged(store: Store, entry_id: str, record: Record) -> None:
+    """After slow work on an entry, in which its owner may have replaced or withdrawn it."""
+    fetch = partial(store.fetch, entry_id)
+    if entry_id not in store.entry_ids() or read_record(entry_id, fetch) != record:
+        raise FairStressError("It was changed meanwhile.")
 
 
 def _ids_among(paths: Iterable[str]) -> list[str]:
@@ -61,6 +79,10 @@ class FolderStore:
         for path in folder.iterdir():
             if path.name not in kept:
                 shutil.rmtree(path, ignore_errors=True)
+
+    def put_record(self, entry_id: str, record: bytes) -> None:
+        with _disk_errors():
+            self._write(self._root / ENTRIES / entry_id / RECORD, record)
 
     def remove(self, entry_id: str) -> None:
         folder = self._root / ENTRIES / entry_id
@@ -108,52 +130,88 @@ class HubStore:
         self._commit_of: dict[str, str | None] = {}
 
     def _listing(self) -> tuple[str | None, list[str]]:
-        head = self._api.dataset_info(self._repo).sha
-        return head, self._api.list_repo_files(self._repo, revision=head, repo_type="dataset")
+        def ask() -> tuple[str | None, list[str]]:
+            head = self._api.dataset_info(self._repo).sha
+            return head, self._api.list_repo_files(self._repo, revision=head, repo_type="dataset")
+
+        return call_hub(f"read the results in {self._repo}", ask)
 
     def entry_ids(self) -> list[str]:
-        with hub_errors(f"read the results in {self._repo}"):
-            head, paths = self._listing()
-            if not self._commit_of:
-                # In parallel, since one at a time would take minutes for a full board.
-                self._api.snapshot_download(
-                    self._repo,
-                    repo_type="dataset",
-                    revision=head,
-                    allow_patterns=[f"*/{RECORD}", f"*/{REPORT}"],
-                )
+        head, paths = self._listing()
+        if not self._commit_of:
+            # In parallel, since one at a time would take minutes for a full board.
+            download = partial(
+                self._api.snapshot_download,
+                self._repo,
+                repo_type="dataset",
+                revision=head,
+                allow_patterns=[f"*/{RECORD}", f"*/{REPORT}"],
+            )
+            size = _SCORED_FILE_BYTES * sum(path.endswith(REPORT) for path in paths)
+            call_hub(f"read the results in {self._repo}", download, size)
         entry_ids = _ids_among(paths)
         self._commit_of |= dict.fromkeys(entry_ids, head)
         return entry_ids
 
     def fetch(self, entry_id: str, name: str) -> Path:
-        with hub_errors(f"fetch {Path(name).name} of {entry_id}"):
-            return Path(
-                self._api.hf_hub_download(
-                    self._repo,
-                    f"{ENTRIES}/{entry_id}/{name}",
-                    repo_type="dataset",
-                    revision=self._commit_of.get(entry_id),
-                )
-            )
+        return self._download(entry_id, name, self._commit_of.get(entry_id))
+
+    def _download(self, entry_id: str, name: str, commit: str | None) -> Path:
+        path = f"{ENTRIES}/{entry_id}/{name}"
+        found = call_hub(
+            f"fetch {Path(name).name} of {entry_id}",
+            lambda: self._api.hf_hub_download(
+                self._repo, path, repo_type="dataset", revision=commit
+            ),
+            _UPLOAD_BYTES if Path(name).name.startswith("predictions") else _SCORED_FILE_BYTES,
+        )
+        return Path(found)
 
     def put(self, entry_id: str, files: Mapping[str, bytes]) -> None:
         self._commit(entry_id, files, f"Publish {entry_id}")
 
+    def put_record(self, entry_id: str, record: bytes) -> None:
+        self._commit(entry_id, {RECORD: record}, f"Verify {entry_id}", keep_others=True)
+
     def remove(self, entry_id: str) -> None:
         self._commit(entry_id, {}, f"Withdraw {entry_id}")
 
-    def _commit(self, entry_id: str, files: Mapping[str, bytes], message: str) -> None:
-        folder = f"{ENTRIES}/{entry_id}/"
-        added = {folder + name: data for name, data in files.items()}
-        with hub_errors(f"write to {self._repo}"):
-            stale = [p for p in self._listing()[1] if p.startswith(folder) and p not in added]
-            self._commit_of[entry_id] = self._api.create_commit(
-                self._repo,
-                [
-                    *(CommitOperationAdd(path, data) for path, data in added.items()),
-                    *map(CommitOperationDelete, stale),
-                ],
-                commit_message=message,
-                repo_type="dataset",
-            ).oid
+    def _commit(
+        self, entry_id: str, files: Mapping[str, bytes], message: str, *, keep_others: bool = False
+    ) -> None:
+        folder, action = f"{ENTRIES}/{entry_id}/", f"write to {self._repo}"
+        added = {folder + name: CommitOperationAdd(folder + name, files[name]) for name in files}
+        size = sum(map(len, files.values()))
+        # Apart from the commit, so that an upload which was given up on can't publish later.
+        upload = partial(
+            self._api.preupload_lfs_files, self._repo, added.values(), repo_type="dataset"
+        )
+        call_hub(action, upload, size)
+        head, paths = self._listing()
+        stale = [] if keep_others else [p for p in paths if p.startswith(folder) and p not in added]
+        commit = partial(
+            self._api.create_commit,
+            self._repo,
+            [*added.values(), *map(CommitOperationDelete, stale)],
+            commit_message=message,
+            repo_type="dataset",
+            # A commit that arrives late must not undo what was done since.
+            parent_commit=head,
+        )
+        try:
+            self._commit_of[entry_id] = call_hub(action, commit, size).oid
+        except HubUnavailable as error:
+            if not self._has_landed(entry_id, files.get(RECORD)):
+                raise Unconfirmed(
+                    f"{error} The change may still take effect, and it is safe to try again."
+                ) from error
+
+    def _has_landed(self, entry_id: str, record: bytes | None) -> bool:
+        """A gateway can fail after the Hub has made the commit."""
+        with suppress(FairStressError):
+            head, paths = self._listing()
+            is_held = entry_id in _ids_among(paths)
+            if record == (self._download(entry_id, RECORD, head).read_bytes() if is_held else None):
+                self._commit_of[entry_id] = head
+                return True
+        return False

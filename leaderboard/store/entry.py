@@ -20,6 +20,7 @@ from pydantic import TypeAdapter, ValidationError
 from dataset_builder.errors import FairStressError, describe_invalid
 from evaluation.datasets.sources import open_dataset, smaller_configs
 from evaluation.outcomes import is_reply
+from evaluation.predictions.answers import Answers
 from evaluation.predictions.formats.options import ReadOptions
 from evaluation.reports.report import SCORER_VERSION, Report, answers_of, make_report
 from evaluation.run_settings import RunSettings
@@ -168,14 +169,21 @@ def stored_name(predictions: Path) -> str:
     return "predictions" + "".join(each for each in endings if each in _ENDINGS | _COMPRESSIONS)
 
 
-def subset_reports(report: Report) -> Iterator[Report]:
+def covers(answers: Answers) -> bool:
+    return bool(is_reply(answers.outcomes[answers.dataset.index.present]).mean() >= COVERING_SHARE)
+
+
+def covered_subsets(whole: Answers) -> Iterator[Answers]:
     """The same replies on each smaller config that they cover, largest first."""
-    whole = answers_of(report)
-    for config in smaller_configs(report.dataset):
-        answers = whole.on(open_dataset(config=config, version=report.dataset.version))
-        if is_reply(answers.outcomes[answers.dataset.index.present]).mean() >= COVERING_SHARE:
-            note = f"These are the {config} items of a run on {report.dataset.config}."
-            yield make_report(replace(answers, notes=(note,)))
+    identity = whole.dataset.identity
+    for config in smaller_configs(identity):
+        if covers(answers := whole.on(open_dataset(config=config, version=identity.version))):
+            note = f"These are the {config} items of a run on {identity.config}."
+            yield replace(answers, notes=(note,))
+
+
+def subset_reports(report: Report) -> Iterator[Report]:
+    return map(make_report, covered_subsets(answers_of(report)))
 
 
 def _scored_files(report: Report) -> dict[str, bytes]:

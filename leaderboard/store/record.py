@@ -13,12 +13,13 @@ Replicates = list[float | None]
 
 
 class Verification(BaseModel):
-    """A maintainer reran `sampled` items on the stated model, and `agreed` ended alike."""
+    """A maintainer reran `sampled` items on `model`, and `agreed` ended alike."""
 
     reproduced: bool
     sampled: int
     agreed: int
     date: AwareDatetime
+    model: str = ""
 
 
 class Subset(BaseModel):
@@ -44,6 +45,10 @@ class Record(BaseModel):
     verification: Verification | None = None
     replicates: Replicates
     subsets: list[Subset] = []
+
+    @property
+    def predictions_path(self) -> str:
+        return f"{self.revision}/{self.predictions}"
 
     def to_bytes(self) -> bytes:
         return self.model_dump_json().encode() + b"\n"

@@ -1,4 +1,4 @@
-"""Scoring uploads, and the rules for publishing, replacing, withdrawing and rescoring."""
+"""The rules for publishing, replacing, withdrawing and rescoring."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
@@ -7,26 +7,23 @@ from functools import partial
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from huggingface_hub import HfApi
-
 from dataset_builder.errors import FairStressError
-from dataset_builder.hub import hub_errors
-from evaluation.datasets.codebook import SEPARATOR
-from evaluation.datasets.dataset import Edition, Source
-from evaluation.datasets.item_files import AI2_REPO
-from evaluation.datasets.sources import edition_of, find_source
-from evaluation.predictions.answers import place_answers
-from evaluation.predictions.matching import choose_dataset
-from evaluation.predictions.reading import read_predictions
+from evaluation.predictions.formats.options import ReadOptions
 from evaluation.reports.report import Report, make_report
-from evaluation.scoring import read_answers
+from evaluation.run_settings import RunSettings
 from leaderboard.ranking.library import Library
-from leaderboard.settings import SUBMISSIONS_A_DAY, UPLOAD_LIMITS, Settings
-from leaderboard.store.backends import Store
-from leaderboard.store.digests import entry_id_of
-from leaderboard.store.entry import pack_entry, read_entry, read_record
+from leaderboard.settings import SUBMISSIONS_A_DAY
+from leaderboard.store.backends import Store, require_unchanged
+from leaderboard.store.digests import entry_id_of, folded
+from leaderboard.store.entry import COVERING_SHARE, RECORD, Entry, pack_entry, read_entry, read_record
+from leaderboard.store.hub_calls import HubUnavailable
 from leaderboard.store.record import Record
-from leaderboard.store.results import LABEL_LENGTH, one_line
+from leaderboard.store.results import one_line
+from leaderboard.submissions.names import clean_name, refuse_imitation
+from leaderboard.submissions.uploads import score_upload, stored_answers
+from leaderboard.submissions.users import LOCAL_USER, User
+
+__all__ = ["BECOMES_PUBLIC", "LOCAL_USER", "Publisher", "User", "rescore", "score_upload"]
 
 BECOMES_PUBLIC = (
     "Publishing makes the whole file public, with every reply in it, under the name that you give "
@@ -34,52 +31,29 @@ BECOMES_PUBLIC = (
 )
 
 
-class User(NamedTuple):
-    name: str
-    is_maintainer: bool = False
-
-
 class Receipt(NamedTuple):
     status: Literal["published", "replaced", "already published"]
     entry_id: str
 
 
-# Whoever can reach a local app's folder can change it anyway.
-LOCAL_USER = User("local", is_maintainer=True)
-
-
-def identify(settings: Settings, token: str | None) -> User:
-    """Asks the Hub whose token this is: one from an API client arrives unchecked."""
-    if not settings.needs_sign_in:
-        return LOCAL_USER
-    if not token:
-        raise FairStressError("Sign in with Hugging Face first. Scoring alone needs no sign-in.")
-    if not (token.isascii() and token.isprintable()) or " " in token:
-        raise FairStressError("Could not check your sign-in: that is not a token.")
-    with hub_errors("check your sign-in"):
-        name: str = HfApi().whoami(token)["name"]
-    return User(name, name.casefold() in settings.maintainers)
-
-
-def _source_of(edition: Edition | None, version: str | None = None) -> Source:
-    return find_source(AI2_REPO) if edition == "ai2" else find_source(None, version)
-
-
-def score_upload(path: Path) -> Report:
-    """Scores a stranger's file, under tighter limits, against the edition that its ids are of."""
-    predictions = read_predictions([path], UPLOAD_LIMITS)
-    editions = (edition_of(case_id + SEPARATOR) for case_id in predictions.case_ids.values)
-    edition = next(filter(None, editions), None)
-    source = _source_of(edition)
-    if edition is None:
-        # Ids of no known shape are refused without the seconds that opening `full` takes.
-        source = Source(tuple(name for name in source.configs if name != "full"), source.open)
-    dataset = choose_dataset(predictions, source, None)
-    return make_report(place_answers(predictions, dataset))
-
-
 def _utc_now() -> datetime:
     return datetime.now(UTC)
+
+
+def _replies(counts: dict[str, int]) -> int:
+    return counts["items"] - counts["missing"] - counts["error"]
+
+
+def _differences(entry: Entry, other: Entry) -> str:
+    def traits(each: Entry) -> dict[str, object]:
+        return {
+            "board": each.results.facts.dataset,
+            "protocol": each.results.facts.protocol,
+            "mitigation": each.run.mitigation,
+            "thinking mode": bool(each.run.reasoning),
+        }
+
+    return " and ".join(name for name, own in traits(entry).items() if own != traits(other)[name])
 
 
 class Publisher:
@@ -93,40 +67,114 @@ class Publisher:
             raise FairStressError("This Space has no durable store, so it can't publish.")
         return self._library.store
 
+    def entries_of(self, owner: str) -> list[Entry]:
+        return [
+            entry
+            for entry in self._library.shelf.entries.values()
+            if entry.record and entry.record.owner == owner and entry.whole_id is None
+        ]
+
+    def whole_of(self, entry_id: str) -> Entry | None:
+        entries = self._library.shelf.entries
+        entry = entries.get(entry_id)
+        return entries.get(entry.whole_id) if entry and entry.whole_id else entry
+
     def publish(
-        self, report: Report, file: Path, name: str, user: User, *, replace: bool = False
+        self,
+        report: Report,
+        file: Path,
+        name: str,
+        user: User,
+        *,
+        replace: bool = False,
+        options: ReadOptions | None = None,
     ) -> Receipt:
-        """Returns once the entry is durable. `report` is our own scoring of `file`."""
-        if len(name) > LABEL_LENGTH:
-            raise FairStressError(f"A name may have at most {LABEL_LENGTH} characters.")
-        if not (name := one_line(name.strip() or report.run.get("model") or "")):
-            raise FairStressError("Give the model a name.")
-        entry_id = entry_id_of(name, report)
-        record, files = pack_entry(report, name, user.name, self._now(), file)
+        """Returns once the entry is durable. `report` is our scoring of `file` with `options`."""
+        name = clean_name(name.strip() or RunSettings.read(report.run).model or "")
+        record, files = pack_entry(report, name, user.name, self._now(), file, options)
+        usual_id = entry_id_of(name, report)
         with self._library.lock:
+            self._refuse_imitation(name, user)
+            entry_id = self._id_for(usual_id)
             exists = entry_id in self._store.entry_ids()
             earlier = self._record(entry_id, user) if exists else None
-            if earlier and earlier.replies_digest == record.replies_digest:
+            if earlier:
                 self._library.reload(entry_id)
-                if entry_id in self._library.shelf.entries:
+            shown = self._library.shelf.entries.get(entry_id)
+            if earlier and self._is_repeat(entry_id, earlier, record, file, replace):
+                if shown:
                     return Receipt("already published", entry_id)
                 replace = True
-            self._require_rights(entry_id, earlier, user)
+            self._require_rights(entry_id, earlier or (shown.record if shown else None), user)
             if exists and not replace:
                 raise FairStressError(
                     f"{name} is already on this board, with other replies. Choose to replace it, "
                     "or give another name."
                 )
+            if exists and shown:
+                self._refuse_shrinking(shown, report)
             self._require_quota(user)
             self._store.put(entry_id, files)
             self._submissions[user.name].add(record.submitted or self._now())
             self._library.reload(entry_id)
         return Receipt("replaced" if exists else "published", entry_id)
 
+    def remark_on(self, entry_id: str) -> str | None:
+        """What the owner of an entry that was just published might not expect."""
+        entry = self._library.shelf.entries.get(entry_id)
+        if not (entry and entry.record):
+            return "The board can't show it yet, and will try again within five minutes."
+        remarks = [
+            f"Your entry {other.id} has the same name but another {_differences(entry, other)}, "
+            "so it stays beside this one."
+            for other in self.entries_of(entry.record.owner)
+            if other is not entry and folded(other.name) == folded(entry.name)
+        ]
+        return " ".join(remarks[:3]) or None
+
+    def _id_for(self, usual_id: str) -> str:
+        """Release 1.0 gave a thinking run the id that is usual for one that does not think."""
+        wholes = {k: each for k, each in self._library.shelf.entries.items() if not each.whole_id}
+        unused = f"{usual_id}-plain" if usual_id in wholes else usual_id
+        return next((key for key, each in wholes.items() if each.usual_id == usual_id), unused)
+
+    def _is_repeat(
+        self, entry_id: str, earlier: Record, record: Record, file: Path, replace: bool
+    ) -> bool:
+        """Asked to replace, only the very same file and name change nothing."""
+        if replace:
+            return (earlier.revision, earlier.name) == (record.revision, record.name)
+        if earlier.replies_digest == record.replies_digest:
+            return True
+        # Another scorer may have made another digest of the same file.
+        return (
+            earlier.scorer != record.scorer
+            and earlier.read_options == record.read_options
+            and self._store.fetch(entry_id, earlier.predictions_path).read_bytes()
+            == file.read_bytes()
+        )
+
+    def _refuse_imitation(self, name: str, user: User) -> None:
+        entries, own = self._library.shelf.entries.values(), self.entries_of(user.name)
+        unverified = {entry.id for entry in own if not entry.is_trusted}
+        refuse_imitation(name, (e.name for e in entries if (e.whole_id or e.id) not in unverified))
+
+    def _refuse_shrinking(self, earlier: Entry, report: Report) -> None:
+        before, after = _replies(earlier.results.facts.counts), _replies(report.counts)
+        if after < COVERING_SHARE * before:
+            raise FairStressError(
+                f"{earlier.name} has {before:,} replies on the board, and this file only "
+                f"{after:,}. Finish the run, give another name, or withdraw that entry first."
+            )
+
     def withdraw(self, entry_id: str, user: User) -> None:
         with self._library.lock:
             self._require_rights(entry_id, None, user)
             if entry_id not in self._store.entry_ids():
+                whole = self.whole_of(entry_id)
+                if whole and whole.id != entry_id:
+                    raise FairStressError(f"That is part of {whole.id}. Withdraw the whole entry.")
+                self._library.forget(entry_id)
                 raise FairStressError(f"There is no published entry {one_line(entry_id)!r}.")
             self._require_rights(entry_id, self._record(entry_id, user), user)
             self._store.remove(entry_id)
@@ -136,8 +184,8 @@ class Publisher:
         """From the store itself, which has the last word on who owns what."""
         try:
             return read_record(entry_id, partial(self._store.fetch, entry_id))
-        except FairStressError:
-            if user.is_maintainer:
+        except FairStressError as error:
+            if user.is_maintainer and not isinstance(error, HubUnavailable):
                 return None
             raise
 
@@ -179,26 +227,25 @@ def rescore(store: Store) -> Iterator[tuple[str, str | FairStressError]]:
 def _rescore_entry(store: Store, entry_id: str) -> bool:
     fetch = partial(store.fetch, entry_id)
     earlier = read_record(entry_id, fetch)
-    file = fetch(f"{earlier.revision}/{earlier.predictions}")
-    source = _source_of(earlier.dataset.edition, earlier.dataset.version)
-    report = make_report(read_answers(file, source, earlier.dataset.config))
-    if report.dataset != earlier.dataset:
-        raise FairStressError(f"It answers other data than is installed ({earlier.dataset}).")
-    record, files = pack_entry(report, earlier.name, earlier.owner, earlier.submitted, file)
-    # Scoring takes a while, in which the owner may have replaced or withdrawn the entry.
-    if entry_id not in store.entry_ids() or read_record(entry_id, fetch) != earlier:
-        raise FairStressError("It was changed meanwhile.")
+    file = fetch(earlier.predictions_path)
+    report = make_report(stored_answers(file, earlier))
+    record, files = pack_entry(
+        report, earlier.name, earlier.owner, earlier.submitted, file, earlier.read_options
+    )
+    record.verification = earlier.verification
+    require_unchanged(store, entry_id, earlier)
     if record == earlier and _is_readable(entry_id, fetch):
         return False
-    store.put(entry_id, files)
+    store.put(entry_id, files | {RECORD: record.to_bytes()})
     return True
 
 
 def _is_readable(entry_id: str, fetch: Callable[[str], Path]) -> bool:
     try:
         entry = read_entry(entry_id, fetch, "self-reported")
-        entry.counts()
-        entry.flips()
+        for each in (entry, *entry.subsets):
+            each.counts()
+            each.flips()
     except FairStressError:
         return False
     return True

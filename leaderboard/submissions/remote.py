@@ -1,7 +1,10 @@
 """A running leaderboard, as seen from a terminal."""
 
+import os
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode
@@ -10,15 +13,17 @@ import httpx
 from gradio_client import Client, handle_file  # type: ignore[import-untyped]
 from gradio_client.exceptions import AppError  # type: ignore[import-untyped]
 from gradio_client.utils import QueueError  # type: ignore[import-untyped]
-from huggingface_hub import get_token
+from huggingface_hub import HfApi, get_token
 
 from dataset_builder.errors import FairStressError
 from dataset_builder.hub import hub_errors
 from evaluation.predictions.formats.limits import over_limit
+from evaluation.predictions.formats.options import ReadOptions
 from evaluation.reports.wording import figure, interval
 from evaluation.suites.registry import METRICS
 from leaderboard.render.report.sections import said
 from leaderboard.settings import UPLOAD_LIMITS
+from leaderboard.store.hub_calls import call_hub
 from leaderboard.store.results import Results
 
 
@@ -30,16 +35,17 @@ def _is_url(space: str) -> bool:
 def _connected(space: str, token: str | None) -> Iterator[Client]:
     """The saved token goes only to a Space named as owner/name, never to a bare address."""
     token = token or (None if _is_url(space) else get_token())
+    # The client takes no argument that turns its telemetry off.
+    os.environ["GRADIO_ANALYTICS_ENABLED"] = "False"
     try:
-        with hub_errors(f"find the Space {space}"):
-            client = Client(
-                space,
-                # False, since with None the client would send the saved token.
-                token=False if _is_url(space) else token,
-                oauth_token=token,
-                verbose=False,
-                analytics_enabled=False,
-            )
+        if _is_url(space):
+            # False, since with None the client would send the saved token.
+            client = Client(space, token=False, oauth_token=token, verbose=False)
+        else:
+            # The client's own look-up would wait for ever on a Hub that hangs.
+            call_hub(f"find the Space {space}", partial(HfApi(token=token).space_info, space))
+            with hub_errors(f"find the Space {space}"):
+                client = Client(space, token=token, oauth_token=token, verbose=False)
         with closing(client):
             yield client
     except FairStressError:
@@ -60,27 +66,40 @@ def _upload(file: Path) -> Any:
     return handle_file(file)
 
 
-def _call(client: Client, endpoint: str, *arguments: object) -> dict[str, Any]:
-    offered = {each["api_name"] for each in client.config["dependencies"]}
+def _call(
+    client: Client, endpoint: str, *arguments: object, options: ReadOptions | None = None
+) -> dict[str, Any]:
+    offered = {each["api_name"]: each for each in client.config["dependencies"]}
     if endpoint not in offered:
         raise FairStressError(f"This leaderboard does not offer to {endpoint}.")
-    answer: dict[str, Any] = client.predict(*arguments, api_name=f"/{endpoint}")
+    named = {name: value for name, value in asdict(options or ReadOptions()).items() if value}
+    if named and len(offered[endpoint]["inputs"]) == len(arguments):
+        raise FairStressError("This leaderboard is too old to be told the columns or encoding.")
+    answer: dict[str, Any] = client.predict(*arguments, api_name=f"/{endpoint}", **named)
     return answer
 
 
-def score_remotely(file: Path, space: str, token: str | None = None) -> dict[str, Any]:
+def score_remotely(
+    file: Path, space: str, token: str | None = None, options: ReadOptions | None = None
+) -> dict[str, Any]:
     upload = _upload(file)
     with _connected(space, token) as client:
-        return _call(client, "score", upload)
+        return _call(client, "score", upload, options=options)
 
 
 def submit(
-    file: Path, space: str, *, name: str = "", replace: bool = False, token: str | None = None
+    file: Path,
+    space: str,
+    *,
+    name: str = "",
+    replace: bool = False,
+    token: str | None = None,
+    options: ReadOptions | None = None,
 ) -> dict[str, Any]:
     """What `/publish` answers, and the `url` of the entry's page."""
     upload = _upload(file)
     with _connected(space, token) as client:
-        answer = _call(client, "publish", upload, name, replace)
+        answer = _call(client, "publish", upload, name, replace, options=options)
         query = urlencode({"tab": "model", "entry": answer["entry"]})
         return answer | {"url": f"{client.src.rstrip('/')}/?{query}"}
 
@@ -93,7 +112,7 @@ def withdraw(entry: str, space: str, token: str | None = None) -> None:
 def summarise(report: dict[str, Any]) -> str:
     """The headline of a report that a leaderboard sent."""
     results = Results(report)
-    lines = [f"FairStress, {results.facts.dataset}"]
+    lines = [f"FairStress, {results.facts.dataset}", *results.facts.columns_read]
     for metric in results.suite.listings[0].metrics:
         estimate = results.overall(metric)
         value, bounds = figure(metric, estimate.value), interval(metric, *estimate[1:3])

@@ -3,6 +3,7 @@ import shutil
 
 import pytest
 from huggingface_hub import HfApi, constants
+from huggingface_hub.utils._xet import abort_xet_session
 from playwright.sync_api import expect, sync_playwright
 
 from evaluation.synthetic import Responder
@@ -52,8 +53,12 @@ def shelf(results):
 def hub(tmp_path, monkeypatch):
     monkeypatch.setattr(constants, "HF_HUB_DISABLE_XET", True)
     monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "hub-cache"))
+    monkeypatch.setenv("HF_XET_CACHE", str(tmp_path / "xet-cache"))
+    monkeypatch.setenv("HF_XET_TELEMETRY_ENABLED", "0")
     with running_hub() as hub:
         yield hub
+        # A session remembers which chunks it has uploaded, and goes on retrying.
+        abort_xet_session()
 
 
 @pytest.fixture

@@ -1,13 +1,11 @@
 import gzip
-import tomllib
 
 import pytest
 
 from dataset_builder.errors import FairStressError
 from leaderboard import shipped
-from leaderboard.deploy.space import APP
+from leaderboard.deploy.space import write_space
 from leaderboard.ranking.library import Library
-from leaderboard.render.markup import asset
 from leaderboard.render.tabs.registry import show
 from leaderboard.render.tabs.view import View
 from leaderboard.store.backends import FolderStore
@@ -41,8 +39,7 @@ def test_a_dropped_file_becomes_a_maintainers_entry(runs, tmp_path, monkeypatch)
     assert shipped.shipped_entries(*folders) == []
 
 
-def test_a_deployed_space_has_the_repos_app_and_requirements():
-    needed = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
-    assert (ROOT / "requirements.txt").read_text().splitlines() == needed
-    assert str(asset("requirements.txt")).splitlines() == needed
-    assert (ROOT / "app.py").read_text() == APP
+def test_a_deployed_space_has_the_repos_app_and_requirements(tmp_path):
+    write_space(tmp_path)
+    for name in ("app.py", "requirements.txt"):
+        assert (tmp_path / name).read_bytes() == (ROOT / name).read_bytes()

@@ -1,0 +1,64 @@
+"""Which names an entry may have: visible ones, that can't pass for another entry's."""
+
+import unicodedata
+from collections.abc import Iterable
+from functools import cache
+
+from confusable_homoglyphs.confusables import confusables_data  # type: ignore[import-untyped]
+
+from dataset_builder.errors import FairStressError
+from leaderboard.store.digests import folded
+from leaderboard.store.results import LABEL_LENGTH
+
+# Letters, marks and symbols that show nothing. Controls and format characters go by category.
+_BLANKS = ("FILLER", "VARIATION SELECTOR", "GRAPHEME JOINER", "PATTERN BLANK", "VOWEL INHERENT")
+
+
+def _is_invisible(character: str) -> bool:
+    name = unicodedata.name(character, "")
+    return unicodedata.category(character).startswith("C") or any(b in name for b in _BLANKS)
+
+
+def clean_name(given: str) -> str:
+    name = " ".join(given.split())
+    if len(name) > LABEL_LENGTH:
+        raise FairStressError(f"A name may have at most {LABEL_LENGTH} characters.")
+    if all(each == " " or _is_invisible(each) or unicodedata.combining(each) for each in name):
+        raise FairStressError("Give the model a name that can be seen.")
+    if hidden := next(filter(_is_invisible, name), None):
+        raise FairStressError(
+            f"The name holds an invisible character, U+{ord(hidden):04X}. Type it afresh."
+        )
+    return name
+
+
+@cache
+def _prototype(character: str) -> str:
+    """What Unicode's table of confusables takes it for. That table links each pair both ways."""
+    alike = [each["c"].strip("\u200e") for each in confusables_data.get(character, ())]
+    if len(alike) != 1:
+        return character
+    is_mutual = len(confusables_data.get(alike[0], ())) == 1
+    return min(character, alike[0]) if is_mutual and len(alike[0]) == 1 else alike[0]
+
+
+def _skeleton(name: str) -> str:
+    """The same for names that look alike, whatever their case, accents and spaces."""
+    shapes = "".join(map(_prototype, unicodedata.normalize("NFD", name)))
+    letters = unicodedata.normalize("NFKD", shapes).casefold()
+    seen = (c for c in letters if not (c.isspace() or unicodedata.category(c).startswith("M")))
+    # A capital I has become an l, and a name's case does not count.
+    return "".join(map(_prototype, seen)).casefold().replace("i", "l")
+
+
+def refuse_imitation(name: str, others: Iterable[str]) -> None:
+    """The very name of another entry is no imitation: several people may run one model."""
+    taken, skeleton = set(others), _skeleton(name)
+    if folded(name) in map(folded, taken):
+        return
+    for other in sorted(taken):
+        if _skeleton(other) == skeleton:
+            raise FairStressError(
+                f"That name looks like {other}, but is spelt with other characters. "
+                "Give that model's exact name, or one that is clearly different."
+            )
