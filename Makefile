@@ -20,11 +20,11 @@ lint: .venv/installed-dev
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
-.venv/installed: pyproject.toml | $(BIN)/python
+.venv/installed: pyproject.toml requirements.txt | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable .
 	touch $@
 
-.venv/installed-dev: pyproject.toml | $(BIN)/python
+.venv/installed-dev: pyproject.toml requirements.txt | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --no-compile $(TORCH) --editable ".[dev]"
 	touch $@ .venv/installed
 

@@ -4,11 +4,9 @@ import math
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from importlib.util import find_spec
 from itertools import islice
 from typing import Any, Protocol, TypeVar
 
-from dataset_builder.errors import FairStressError
 from evaluation.predictions.replies.text import spoken_part
 from evaluation.provider_responses import CUT_OFF
 
@@ -113,11 +111,3 @@ def in_prefix_order(requests: Iterable[Request]) -> Iterator[Request]:
     """Neighbours sorted by their text, so that a server's prefix cache still holds each stem."""
     for group in in_groups(requests, REQUESTS_SORTED_TOGETHER):
         yield from sorted(group, key=lambda request: [turn["content"] for turn in request.messages])
-
-
-def require_extra(extra: str, *modules: str) -> None:
-    if lacking := [module for module in modules if find_spec(module) is None]:
-        raise FairStressError(
-            f"This needs {' and '.join(lacking)}. "
-            f'In the FairStress folder, run: pip install ".[{extra}]"'
-        )

@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from dataset_builder.errors import FairStressError
-from evaluation.runners.backend import Backend, require_extra
+from evaluation.extras import require_extra
+from evaluation.runners.backend import Backend
 from evaluation.runners.hosted.chat_bodies import ChatBodies
 from evaluation.runners.hosted.endpoint import find_endpoint
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from dataset_builder.errors import FairStressError
 from dataset_builder.progress import progress_bar
-from evaluation.runners.backend import require_extra
+from evaluation.extras import require_extra
 from evaluation.runners.dry_run import CountingBackend, RunEstimate
 from evaluation.runners.growth import open_for_run
 from evaluation.runners.journal import answered_ids

@@ -190,7 +190,9 @@ def verify(
         str | None, typer.Option(help="An OpenAI-compatible server. By default it runs here.")
     ] = None,
     sample: Annotated[int, typer.Option(help="Items to rerun for each of its boards.")] = 200,
-    yes: Annotated[bool, typer.Option("--yes", help="Don't ask before running or marking.")] = False,
+    yes: Annotated[
+        bool, typer.Option("--yes", help="Don't ask before running or marking.")
+    ] = False,
 ) -> None:
     """Rerun a sample of an entry, and mark it as reproduced or not. Exits 1 if it is not."""
     from leaderboard.deploy.space import store_named

@@ -24,7 +24,9 @@ SCORING: dict[str, Any] = {"concurrency_id": "scoring", "concurrency_limit": SCO
 PUBLISHING: dict[str, Any] = {"concurrency_id": "hub", "concurrency_limit": PUBLISHED_AT_ONCE}
 
 
-def options_of(id_column: str | None, reply_column: str | None, encoding: str | None) -> ReadOptions:
+def options_of(
+    id_column: str | None, reply_column: str | None, encoding: str | None
+) -> ReadOptions:
     return ReadOptions(id_column or None, reply_column or None, encoding or None)
 
 

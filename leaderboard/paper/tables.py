@@ -8,7 +8,7 @@ from collections.abc import Mapping
 
 from evaluation.reports.wording import figure, interval
 from evaluation.suites.registry import METRICS
-from leaderboard.render.markup import spreadsheet_text
+from leaderboard.ranking.standings import spreadsheet_text
 from leaderboard.store.results import Estimate, Results
 
 Runs = Mapping[str, Results]

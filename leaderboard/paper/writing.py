@@ -92,9 +92,9 @@ def _labelled(runs: Sequence[Any], names: Sequence[str], reading: dict[str, Any]
             scored[0].facts.selection,
         ):
             raise FairStressError(
-                f"{files[0]} ({scored[0].facts.dataset}) and {file} ({results.facts.dataset}) answer "
-                "different items, so one table would mislead. Name a config, version and selection "
-                "that all the runs cover."
+                f"{files[0]} ({scored[0].facts.dataset}) and {file} ({results.facts.dataset}) "
+                "answer different items, so one table would mislead. Name a config, version and "
+                "selection that all the runs cover."
             )
     # Checkpoints of one model are told apart by their files.
     models = [results.label(results.setting("model")) for results in scored]

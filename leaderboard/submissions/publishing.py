@@ -15,7 +15,14 @@ from leaderboard.ranking.library import Library
 from leaderboard.settings import SUBMISSIONS_A_DAY
 from leaderboard.store.backends import Store, require_unchanged
 from leaderboard.store.digests import entry_id_of, folded
-from leaderboard.store.entry import COVERING_SHARE, RECORD, Entry, pack_entry, read_entry, read_record
+from leaderboard.store.entry import (
+    COVERING_SHARE,
+    RECORD,
+    Entry,
+    pack_entry,
+    read_entry,
+    read_record,
+)
 from leaderboard.store.hub_calls import HubUnavailable
 from leaderboard.store.record import Record
 from leaderboard.store.results import one_line

@@ -34,7 +34,15 @@ SMALLEST_SAMPLE = 50
 # key says nothing of the ties, and never gives way to pressure.
 LEAST_AGREEMENT = 0.9
 # Others could send the request elsewhere, or multiply its cost.
-_DECODING = {"temperature", "top_p", "top_k", "seed", "reasoning_effort", "logprobs", "top_logprobs"}
+_DECODING = {
+    "temperature",
+    "top_p",
+    "top_k",
+    "seed",
+    "reasoning_effort",
+    "logprobs",
+    "top_logprobs",
+}
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForSeq2SeqLM
 from transformers.utils.hub import cached_file, extract_commit_hash
 
 from dataset_builder.errors import FairStressError
-from evaluation.runners.backend import require_extra
+from evaluation.extras import require_extra
 from evaluation.runners.local.identity import public_name
 from evaluation.runners.local.int8 import quantise
 
