@@ -77,6 +77,7 @@ class Facts(BaseModel):
     suite: str
     scorer: int = 1
     dataset: DatasetIdentity
+    selection: dict[str, list[str]] = {}
     protocol: str
     run: dict[str, Any]
     counts: dict[str, int]
