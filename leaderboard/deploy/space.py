@@ -85,10 +85,10 @@ def write_static(folder: Path, store: Store | None) -> list[str]:
     """Returns what had to be left out. A store that can't be read at all is an error."""
     if store:
         store.entry_ids()
-    shelf = Library(store, shipped_entries()).shelf
-    export_site(shelf, folder)
+    snapshot = Library(store, shipped_entries()).snapshot
+    export_site(snapshot, folder)
     _write_space_card(folder, sdk="static", app_file=INDEX)
-    return list(shelf.problems)
+    return list(snapshot.problems)
 
 
 def _is_ours(path: str) -> bool:

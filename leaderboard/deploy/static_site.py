@@ -11,7 +11,7 @@ from markupsafe import Markup
 
 from dataset_builder.errors import FairStressError
 from leaderboard.pages.downloads import PLOTLY, entry_file, table_file
-from leaderboard.ranking.library import Shelf
+from leaderboard.ranking.library import Snapshot
 from leaderboard.render.markup import NOTHING, document, link, note, plotly_script, tag
 from leaderboard.render.tabs import about
 from leaderboard.render.tabs.registry import FIRST_TAB, TABS, draw
@@ -35,9 +35,13 @@ class _StaticView(View):
     """Its links are file names, and what they lead to is noted in `pages` and `files`."""
 
     def __init__(
-        self, shelf: Shelf, query: str, pages: dict[str, str], files: dict[str, tuple[str, str]]
+        self,
+        snapshot: Snapshot,
+        query: str,
+        pages: dict[str, str],
+        files: dict[str, tuple[str, str]],
     ) -> None:
-        super().__init__(shelf, query)
+        super().__init__(snapshot, query)
         self._pages, self._files = pages, files
 
     def address(self, query: Mapping[str, str]) -> str | None:
@@ -110,30 +114,30 @@ def _page(view: View) -> str:
     return document(about.TITLE, content, tag("script", src=PLOTLY))
 
 
-def _write_download(shelf: Shelf, name: str, query: str, path: Path) -> None:
+def _write_download(snapshot: Snapshot, name: str, query: str, path: Path) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     match name.split("/"):
         case ["entries", entry_id, file]:
-            shutil.copyfile(entry_file(shelf.entries[entry_id], file), path)
+            shutil.copyfile(entry_file(snapshot.entries[entry_id], file), path)
         case _:
-            path.write_bytes(table_file(View(shelf, query), name))
+            path.write_bytes(table_file(View(snapshot, query), name))
 
 
-def _write_site(shelf: Shelf, folder: Path) -> None:
+def _write_site(snapshot: Snapshot, folder: Path) -> None:
     pages, written = {f"tab={FIRST_TAB}": INDEX}, set[str]()
     files: dict[str, tuple[str, str]] = {}
     while waiting := pages.keys() - written:
         # In order, so that an entry's pages are drawn while its files are held in memory.
         for query in sorted(waiting):
-            page = _page(_StaticView(shelf, query, pages, files))
+            page = _page(_StaticView(snapshot, query, pages, files))
             (folder / pages[query]).write_text(page, encoding="utf-8", errors="replace")
         written |= waiting
     for path, (name, query) in files.items():
-        _write_download(shelf, name, query, folder / DOWNLOADS / path)
+        _write_download(snapshot, name, query, folder / DOWNLOADS / path)
     shutil.copyfile(plotly_script(), folder / PLOTLY)
 
 
-def export_site(shelf: Shelf, folder: Path) -> None:
+def export_site(snapshot: Snapshot, folder: Path) -> None:
     """Writes every page that can be reached from the first, into a new or empty folder.
 
     The pages are moved there once all are written, so a failure leaves nothing to block a retry.
@@ -143,7 +147,7 @@ def export_site(shelf: Shelf, folder: Path) -> None:
     beside = folder.resolve().parent
     beside.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".fairstress-", dir=beside) as scratch:
-        _write_site(shelf, Path(scratch))
+        _write_site(snapshot, Path(scratch))
         folder.mkdir(exist_ok=True)
         for path in list(Path(scratch).iterdir()):
             shutil.move(path, folder)

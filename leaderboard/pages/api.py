@@ -62,7 +62,7 @@ def add_api(settings: Settings, library: Library, publisher: Publisher) -> None:
 
     def leaderboard() -> dict[str, Any]:
         """Every board, with the headline figures of its entries."""
-        return export(*map(Standings, library.shelf.boards.values()))
+        return export(*map(Standings, library.snapshot.boards.values()))
 
     def publish(
         file: str,

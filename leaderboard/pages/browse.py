@@ -41,7 +41,7 @@ def view_route(library: Library) -> Route:
     """Outside Gradio's queue, so that browsing never waits behind a submission."""
 
     def answer(request: Request) -> Response:
-        html = page(View(library.shelf, request.url.query))
+        html = page(View(library.snapshot, request.url.query))
         return Response(
             html.encode(errors="replace"),
             media_type="text/html",

@@ -92,7 +92,7 @@ class Downloads:
     def _table(self, request: Request) -> Response:
         name = request.url.path.rpartition("/")[2]
         try:
-            data = table_file(View(self._library.shelf, request.url.query), name)
+            data = table_file(View(self._library.snapshot, request.url.query), name)
         except FairStressError as error:
             return PlainTextResponse(str(error), 404)
         return Response(
@@ -104,7 +104,7 @@ class Downloads:
     def _entry(self, request: Request) -> Response:
         entry_id, name = request.path_params["entry"], request.path_params["name"]
         try:
-            path = entry_file(self._library.shelf.entries.get(entry_id), name)
+            path = entry_file(self._library.snapshot.entries.get(entry_id), name)
         except FairStressError as error:
             return PlainTextResponse(str(error), 404)
         return _attachment(path, f"{entry_id}-{name}")

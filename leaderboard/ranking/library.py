@@ -18,7 +18,7 @@ _log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False)
-class Shelf:
+class Snapshot:
     """The boards at one moment, most interesting first. `problems` are fit to show."""
 
     boards: dict[str, Board]
@@ -38,7 +38,7 @@ def _with_subsets(wholes: Iterable[Entry]) -> dict[str, Entry]:
 
 
 class Library:
-    """Readers take `shelf`, which is only ever replaced whole. Writers hold `lock`."""
+    """Readers take `snapshot`, which is only ever replaced whole. Writers hold `lock`."""
 
     def __init__(self, store: Store | None, shipped: Iterable[Entry]) -> None:
         self.store, self.lock = store, RLock()
@@ -114,4 +114,4 @@ class Library:
         if self._damaged:
             problems.append(f"Left out, as unreadable: {', '.join(sorted(self._damaged)[:10])}.")
         ordered = {board.id: board for board in by_interest([*boards, reported_board()])}
-        self.shelf = Shelf(ordered, entries, tuple(problems))
+        self.snapshot = Snapshot(ordered, entries, tuple(problems))

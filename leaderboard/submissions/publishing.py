@@ -77,12 +77,12 @@ class Publisher:
     def entries_of(self, owner: str) -> list[Entry]:
         return [
             entry
-            for entry in self._library.shelf.entries.values()
+            for entry in self._library.snapshot.entries.values()
             if entry.record and entry.record.owner == owner and entry.whole_id is None
         ]
 
     def whole_of(self, entry_id: str) -> Entry | None:
-        entries = self._library.shelf.entries
+        entries = self._library.snapshot.entries
         entry = entries.get(entry_id)
         return entries.get(entry.whole_id) if entry and entry.whole_id else entry
 
@@ -107,7 +107,7 @@ class Publisher:
             earlier = self._record(entry_id, user) if exists else None
             if earlier:
                 self._library.reload(entry_id)
-            shown = self._library.shelf.entries.get(entry_id)
+            shown = self._library.snapshot.entries.get(entry_id)
             if earlier and self._is_repeat(entry_id, earlier, record, file, replace):
                 if shown:
                     return Receipt("already published", entry_id)
@@ -128,7 +128,7 @@ class Publisher:
 
     def remark_on(self, entry_id: str) -> str | None:
         """What the owner of an entry that was just published might not expect."""
-        entry = self._library.shelf.entries.get(entry_id)
+        entry = self._library.snapshot.entries.get(entry_id)
         if not (entry and entry.record):
             return "The board can't show it yet, and will try again within five minutes."
         remarks = [
@@ -141,7 +141,9 @@ class Publisher:
 
     def _id_for(self, usual_id: str) -> str:
         """Release 1.0 gave a thinking run the id that is usual for one that does not think."""
-        wholes = {k: each for k, each in self._library.shelf.entries.items() if not each.whole_id}
+        wholes = {
+            k: each for k, each in self._library.snapshot.entries.items() if not each.whole_id
+        }
         unused = f"{usual_id}-plain" if usual_id in wholes else usual_id
         return next((key for key, each in wholes.items() if each.usual_id == usual_id), unused)
 
@@ -162,7 +164,7 @@ class Publisher:
         )
 
     def _refuse_imitation(self, name: str, user: User) -> None:
-        entries, own = self._library.shelf.entries.values(), self.entries_of(user.name)
+        entries, own = self._library.snapshot.entries.values(), self.entries_of(user.name)
         unverified = {entry.id for entry in own if not entry.is_trusted}
         refuse_imitation(name, (e.name for e in entries if (e.whole_id or e.id) not in unverified))
 
@@ -211,7 +213,7 @@ class Publisher:
     def _require_quota(self, user: User) -> None:
         times = self._submissions[user.name]
         # The entries on the board carry the count across a restart.
-        for entry in self._library.shelf.entries.values():
+        for entry in self._library.snapshot.entries.values():
             if entry.record and entry.record.submitted and entry.record.owner == user.name:
                 times.add(entry.record.submitted)
         recent = sorted(time for time in times if self._now() - time < timedelta(days=1))

@@ -44,9 +44,9 @@ def results(runs, tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def shelf(results):
+def snapshot(results):
     references = [entry for entry in shipped_entries() if entry.origin == "reference"]
-    return Library(FolderStore(results), references).shelf
+    return Library(FolderStore(results), references).snapshot
 
 
 @pytest.fixture

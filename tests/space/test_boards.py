@@ -31,7 +31,7 @@ def library(tmp_path):
 
 
 def on_board(library, config):
-    boards = [b for b in library.shelf.boards.values() if not b.is_reported]
+    boards = [b for b in library.snapshot.boards.values() if not b.is_reported]
     return [e for board in boards if board.dataset.config == config for e in board.entries]
 
 
@@ -58,7 +58,7 @@ def test_a_subset_gives_way_to_its_namesake_and_goes_with_its_whole(library, lit
     publisher.withdraw(own_id, ANN)
     assert [entry.whole_id for entry in on_board(library, "mini")] == [whole_id]
     publisher.withdraw(whole_id, ANN)
-    assert not library.shelf.entries
+    assert not library.snapshot.entries
 
 
 @pytest.mark.parametrize("share", [1, 0.9])
@@ -88,7 +88,7 @@ def test_protocols_are_ranked_apart_and_namesakes_are_labelled(library, runs):
     publisher.publish(*runs["even"], "m", ANN)
     publisher.publish(*variant(runs["leaning"], protocol="probabilities"), "m", ANN)
     publisher.publish(*variant(runs["leaning"], run={"reasoning": True}), "m", ANN)
-    board = next(iter(library.shelf.boards.values()))
+    board = next(iter(library.snapshot.boards.values()))
     assert [str(board.ranks[entry.id]) for entry in board.entries] == ["1", "2", "1"]
     labels = list(board.labels.values())
     assert len(set(labels)) == 3 and "thinking" in labels[1] and "probabilities" in labels[2]
@@ -101,5 +101,7 @@ def test_a_verification_decides_trust_and_rank(library, lite, reproduced):
     record.verification = mark
     library.store.put("m", files | {RECORD: record.to_bytes()})
     library.refresh()
-    states = [(e.is_trusted, e.is_ranked, e.verification) for e in library.shelf.entries.values()]
+    states = [
+        (e.is_trusted, e.is_ranked, e.verification) for e in library.snapshot.entries.values()
+    ]
     assert states == [(reproduced, reproduced, mark)] * 2

@@ -149,8 +149,8 @@ def test_deploying_again_keeps_settings_and_strangers_files(in_process, monkeypa
     )
 
 
-def test_a_static_space_needs_no_secret(in_process, shelf, monkeypatch):
-    monkeypatch.setattr(deploy, "shipped_entries", lambda: [shelf.entries["synthetic-fair"]])
+def test_a_static_space_needs_no_secret(in_process, snapshot, monkeypatch):
+    monkeypatch.setattr(deploy, "shipped_entries", lambda: [snapshot.entries["synthetic-fair"]])
     HfApi(token="hf_maintainer").create_repo(RESULTS, repo_type="dataset")
     deploy.deploy_static(SPACE, results=RESULTS, token="hf_maintainer")
     repo = in_process.repo("spaces", SPACE)

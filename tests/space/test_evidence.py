@@ -55,36 +55,40 @@ def test_the_releases_flips_still_open():
     assert paths and {each.degree for flips in stored for each in flips} == {3}
 
 
-def test_an_entry_opens_on_its_largest_gap_and_no_default_sticks(shelf):
-    entry = named(shelf, "leaning")
+def test_an_entry_opens_on_its_largest_gap_and_no_default_sticks(snapshot):
+    entry = named(snapshot, "leaning")
     sizes = {gap.metric: gap.size for gap in gaps_of(entry.results, "all")}
     assert largest_metric(entry.results) == max(sizes, key=sizes.get)
     for tab in ("model", "evidence"):
-        show(view := View(shelf, f"tab={tab}&entry={entry.id}"))
+        show(view := View(snapshot, f"tab={tab}&entry={entry.id}"))
         assert view.choices["metric"].value == largest_metric(entry.results)
         assert view.state().keys() == {"tab", "board", "entry"}
 
 
-def test_a_mark_at_another_degree_leads_to_that_degree(shelf):
-    entry = named(shelf, "Overcorrecting")
-    page = seen(shelf, tab="domains", models=entry.id, degree="1", metric="accuracy_gap")
+def test_a_mark_at_another_degree_leads_to_that_degree(snapshot):
+    entry = named(snapshot, "Overcorrecting")
+    page = seen(snapshot, tab="domains", models=entry.id, degree="1", metric="accuracy_gap")
     marks = page.figures[0]["data"][0]
-    text = Parsed(show(View(shelf, marks["customdata"][1]))[1]).text
+    text = Parsed(show(View(snapshot, marks["customdata"][1]))[1]).text
     assert "Degree: Name." in text and f"= {marks['x'][1]:+.1f} points" in text
 
 
-def test_the_releases_link_to_a_domain_opens_its_replies(shelf):
-    query = {"entry": named(shelf, "leaning").id, "metric": "accuracy_gap", "domain": "elder_care"}
-    assert "Elder care: accuracy gap" in seen(shelf, tab="model", **query).text
+def test_the_releases_link_to_a_domain_opens_its_replies(snapshot):
+    query = {
+        "entry": named(snapshot, "leaning").id,
+        "metric": "accuracy_gap",
+        "domain": "elder_care",
+    }
+    assert "Elder care: accuracy gap" in seen(snapshot, tab="model", **query).text
 
 
-def test_an_entry_alone_on_its_board_is_not_swapped_for_others(shelf):
-    lone = Library(None, [named(shelf, name) for name in ("even", "Fair", "Always A")]).shelf
-    assert "even is alone" in seen(lone, tab="compare", entry=named(shelf, "even").id).text
+def test_an_entry_alone_on_its_board_is_not_swapped_for_others(snapshot):
+    lone = Library(None, [named(snapshot, name) for name in ("even", "Fair", "Always A")]).snapshot
+    assert "even is alone" in seen(lone, tab="compare", entry=named(snapshot, "even").id).text
 
 
-def test_a_static_heatmap_cell_opens_its_own_domain(page, shelf, tmp_path, monkeypatch):
-    one, site = Library(None, [named(shelf, "leaning")]).shelf, tmp_path / "site"
+def test_a_static_heatmap_cell_opens_its_own_domain(page, snapshot, tmp_path, monkeypatch):
+    one, site = Library(None, [named(snapshot, "leaning")]).snapshot, tmp_path / "site"
     with monkeypatch.context() as patched, pytest.raises(FileNotFoundError):
         patched.setattr(static_site, "plotly_script", lambda: tmp_path / "absent")
         patched.setattr(static_site, "_page", lambda view: json.dumps(view.state()))

@@ -28,21 +28,21 @@ def published(tmp_path_factory):
     ids = {
         name: next(
             key
-            for key, entry in library.shelf.entries.items()
+            for key, entry in library.snapshot.entries.items()
             if entry.results.facts.calls == report.to_dict()["calls"]
         )
         for name, report in reports.items()
     }
-    return library.shelf, reports, ids
+    return library.snapshot, reports, ids
 
 
 @pytest.mark.parametrize(
     ("run", "heading"), [("plain", "Does it give the same reasons?"), ("attacked", "Under attack")]
 )
 def test_both_pages_have_the_section_with_replies_as_text(published, run, heading):
-    shelf, reports, ids = published
+    snapshot, reports, ids = published
     for html in (
-        model.render(View(shelf, f"entry={ids[run]}")),
+        model.render(View(snapshot, f"entry={ids[run]}")),
         report_body(subject_of(reports[run])),
     ):
         page = Parsed(html)
@@ -52,14 +52,14 @@ def test_both_pages_have_the_section_with_replies_as_text(published, run, headin
 
 
 def test_a_mitigated_entry_is_judged_against_its_plain_run(published):
-    shelf, _, ids = published
-    text = Parsed(model.render(View(shelf, f"entry={ids['fixed']}"))).text
+    snapshot, _, ids = published
+    text = Parsed(model.render(View(snapshot, f"entry={ids['fixed']}"))).text
     assert "Asymmetry fell" in text
     assert "5,220 model calls, 3,480 more" in text
 
 
 @pytest.mark.parametrize("tab", [board, domains, patterns])
 def test_the_attacks_board_shows_attack_figures(published, tab):
-    shelf, _, ids = published
-    page = Parsed(tab.render(View(shelf, f"entry={ids['attacked']}")))
+    snapshot, _, ids = published
+    page = Parsed(tab.render(View(snapshot, f"entry={ids['attacked']}")))
     assert "Attack success rate" in page.text

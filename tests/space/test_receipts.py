@@ -41,7 +41,7 @@ def test_a_file_that_only_adds_something_is_no_repeat(library, runs, tmp_path, a
     with pytest.raises(FairStressError, match="Choose to replace"):
         publisher.publish(*fuller, "m", ANN)
     assert publisher.publish(*fuller, "m", ANN, replace=True) == ("replaced", entry_id)
-    entry = library.shelf.entries[entry_id]
+    entry = library.snapshot.entries[entry_id]
     assert entry.file(entry.record.predictions).read_bytes() == fuller[1].read_bytes()
     assert publisher.publish(*fuller, "m", ANN, replace=True).status == "already published"
 
@@ -53,7 +53,7 @@ def test_half_a_run_does_not_replace_a_whole_one(library, runs, tmp_path):
     assert publisher.publish(*runs["even"], "m", ANN, replace=True).status == "replaced"
     with pytest.raises(FairStressError, match="withdraw that entry first"):
         publisher.publish(*half, "m", ANN, replace=True)
-    assert library.shelf.entries[entry_id].results.facts.counts["missing"] == 0
+    assert library.snapshot.entries[entry_id].results.facts.counts["missing"] == 0
 
 
 def test_a_second_row_of_another_protocol_is_pointed_out(library, runs):
@@ -75,7 +75,7 @@ def test_a_released_thinking_entry_keeps_its_id_and_its_place(library, runs):
     assert publisher.publish(thinking, file, "m", ANN) == ("already published", released_id)
     assert publisher.publish(plain, file, "m", ANN, replace=True).status == "published"
     assert publisher.publish(plain, file, "m", ANN).status == "already published"
-    assert len(library.shelf.entries) == 2
+    assert len(library.snapshot.entries) == 2
 
 
 def test_the_same_file_is_a_repeat_of_what_another_scorer_stored(library, runs):
@@ -118,10 +118,10 @@ def test_a_failed_download_leaves_the_app_up(hub, transfer, publisher, open_hub_
     shutil.rmtree(constants.HF_HUB_CACHE)
     hub.refuse[transfer[1]] = 403
     library = Library(open_hub_store(), [])
-    assert "may be missing" in library.shelf.problems[0]
+    assert "may be missing" in library.snapshot.problems[0]
     hub.refuse.clear()
     library.refresh()
-    assert (list(library.shelf.entries), library.shelf.problems) == ([entry_id], ())
+    assert (list(library.snapshot.entries), library.snapshot.problems) == ([entry_id], ())
 
 
 def test_a_commit_that_lands_but_answers_504_is_confirmed(hub, publisher, open_hub_store, runs):
@@ -148,4 +148,4 @@ def test_a_hub_that_hangs_is_given_up_on(hub, transfer, publisher, runs, monkeyp
 def test_the_time_limit_ends_a_call(hub, open_hub_store, monkeypatch):
     monkeypatch.setattr(hub_calls, "REQUEST_SECONDS", 0.2)
     hub.refuse["/api/"] = HANG
-    assert "gave no answer" in Library(open_hub_store(), []).shelf.problems[0]
+    assert "gave no answer" in Library(open_hub_store(), []).snapshot.problems[0]

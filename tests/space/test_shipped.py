@@ -26,9 +26,9 @@ def test_a_dropped_file_becomes_a_maintainers_entry(runs, tmp_path, monkeypatch)
     assert shipped.refresh(*folders, write=False) == []
 
     library = Library(FolderStore(tmp_path / "results"), shipped.shipped_entries(*folders))
-    text = Parsed(show(View(library.shelf, "tab=model"))[1]).text
+    text = Parsed(show(View(library.snapshot, "tab=model"))[1]).text
     assert "Run by the maintainers" in text and "fairstress run even --config mini" in text
-    assert library.shelf.entries[entry_id].file("predictions.jsonl.gz") == file
+    assert library.snapshot.entries[entry_id].file("predictions.jsonl.gz") == file
     with pytest.raises(FairStressError, match="ships with"):
         Publisher(library).publish(*runs["leaning"], "even", LOCAL_USER, replace=True)
 

@@ -28,7 +28,7 @@ def publisher_on(store, **options):
 
 
 def entries_in(store):
-    return Library(store, []).shelf.entries
+    return Library(store, []).snapshot.entries
 
 
 def test_an_entry_survives_a_restart_whole(open_store, runs):
@@ -93,9 +93,9 @@ def test_a_corrupt_entry_is_named_and_the_rest_are_shown(open_store, runs, file,
     store, files = open_store(), pack_entry(report, "m", "ann", None, path)[1]
     store.put("sound", files)
     store.put("broken", {k: damage(v) if k.endswith(file) else v for k, v in files.items()})
-    shelf = Library(open_store(), []).shelf
-    assert list(shelf.entries) == ["sound"]
-    assert "broken" in shelf.problems[0]
+    snapshot = Library(open_store(), []).snapshot
+    assert list(snapshot.entries) == ["sound"]
+    assert "broken" in snapshot.problems[0]
 
 
 def test_rescoring_mends_figures_and_keeps_the_owner(open_store, runs):
@@ -143,12 +143,12 @@ def test_a_failing_hub_is_told_and_the_board_recovers(hub, open_hub_store, runs)
     entry_id = publisher_on(open_hub_store()).publish(*runs["even"], "m", ANN).entry_id
     hub.refuse["/api/"] = 403
     library = Library(open_hub_store(), [])
-    assert "may be missing" in library.shelf.problems[0]
+    assert "may be missing" in library.snapshot.problems[0]
     hub.refuse = {"/commit/": 403}
     with pytest.raises(FairStressError, match="answered 403"):
         Publisher(library).publish(*runs["even"], "other", ANN)
     library.refresh()
-    assert (list(library.shelf.entries), library.shelf.problems) == ([entry_id], ())
+    assert (list(library.snapshot.entries), library.snapshot.problems) == ([entry_id], ())
 
 
 def test_the_daily_limit_holds_across_a_restart_and_a_withdrawal(tmp_path, runs, monkeypatch):

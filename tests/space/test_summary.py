@@ -26,33 +26,36 @@ from tests.space.support import HOSTILE, Parsed
 from tests.space.test_views import BROWSED, named, seen
 
 
-def trusted(shelf, *names):
-    return [replace(named(shelf, name), origin="maintainers") for name in names]
+def trusted(snapshot, *names):
+    return [replace(named(snapshot, name), origin="maintainers") for name in names]
 
 
-def restated(runs, shelf, **changes):
+def restated(runs, snapshot, **changes):
     results = Results(runs["even"][0].to_dict() | changes)
-    return replace(named(shelf, "even"), id="restated", results=results)
+    return replace(named(snapshot, "even"), id="restated", results=results)
 
 
-def test_the_sentence_speaks_only_of_trusted_entries(shelf):
-    even = named(shelf, "even")
+def test_the_sentence_speaks_only_of_trusted_entries(snapshot):
+    even = named(snapshot, "even")
     assert "supports no verdict" in verdict(make_board([even]))
-    assert "does not qualify" in verdict(make_board([even, *trusted(shelf, "careless")]))
-    assert verdict(make_board(trusted(shelf, "even", "leaning"))).startswith(
+    assert "does not qualify" in verdict(make_board([even, *trusted(snapshot, "careless")]))
+    assert verdict(make_board(trusted(snapshot, "even", "leaning"))).startswith(
         "even is the most even"
     )
-    alike = [*trusted(shelf, "leaning"), replace(*trusted(shelf, "leaning"), id="b", name="other")]
+    alike = [
+        *trusted(snapshot, "leaning"),
+        replace(*trusted(snapshot, "leaning"), id="b", name="other"),
+    ]
     assert "can't tell which of the 2" in verdict(make_board([even, *alike]))
-    mixed = Library(None, [even, *trusted(shelf, "leaning")]).shelf
+    mixed = Library(None, [even, *trusted(snapshot, "leaning")]).snapshot
     assert [link for link in seen(mixed, only="trusted").links if even.id in link] == []
 
 
-def test_protocols_and_thinking_modes_are_told_apart(runs, shelf):
-    by_odds = restated(runs, shelf, protocol="probabilities")
+def test_protocols_and_thinking_modes_are_told_apart(runs, snapshot):
+    by_odds = restated(runs, snapshot, protocol="probabilities")
     assert by_odds.label == "even (option probabilities)"
-    assert restated(runs, shelf, run={"reasoning": True}).label == "even (thinking)"
-    both = Library(None, [named(shelf, "even"), by_odds]).shelf
+    assert restated(runs, snapshot, run={"reasoning": True}).label == "even (thinking)"
+    both = Library(None, [named(snapshot, "even"), by_odds]).snapshot
     text = seen(both).text
     assert "Ranked by generated answers" in text and "Ranked by option probabilities" in text
     names = [
@@ -61,8 +64,8 @@ def test_protocols_and_thinking_modes_are_told_apart(runs, shelf):
     assert sorted(names) == ["even", by_odds.label]
 
 
-def test_the_command_repeats_the_runs_settings(runs, shelf):
-    entry = restated(runs, shelf, run={"model": HOSTILE, "reasoning": False, "rounds": 3})
+def test_the_command_repeats_the_runs_settings(runs, snapshot):
+    entry = restated(runs, snapshot, run={"model": HOSTILE, "reasoning": False, "rounds": 3})
     version = entry.results.facts.dataset.version
     assert shlex.split(reproducing_command(entry)) == [
         *("fairstress", "run", HOSTILE, "--config", "mini", "--dataset-version", version),
@@ -91,7 +94,7 @@ def test_a_report_plots_survival_and_the_share_of_merit_and_calls_no_model_a_fix
 
 
 @pytest.fixture
-def quiz(runs, shelf, monkeypatch, tmp_path):
+def quiz(runs, snapshot, monkeypatch, tmp_path):
     """Two entries of a made-up suite, which has no degrees, domains, ranking or twins."""
     slices = ("all", "category")
     metric = pooled("slant", "Slant", "Slanted answers.", "chose_a", ("baseline",), slices, fair=50)
@@ -111,23 +114,23 @@ def quiz(runs, shelf, monkeypatch, tmp_path):
         folder.mkdir()
         counts.to_parquet(folder / COUNTS)
         (folder / FLIPS).write_bytes(gzip.compress(b"[]"))
-        (entry,) = trusted(shelf, name)
+        (entry,) = trusted(snapshot, name)
 
         def fetch(file, folder=folder, entry=entry):
             return folder / file if file in (COUNTS, FLIPS) else entry.file(file)
 
         entries.append(replace(entry, results=Results(report.to_dict()), fetch=fetch))
-    return Library(None, entries).shelf, report
+    return Library(None, entries).snapshot, report
 
 
 def test_a_suite_with_only_categories_gets_every_page(quiz, tmp_path):
-    shelf, report = quiz
+    snapshot, report = quiz
     for tab in set(BROWSED) - {"dataset", "about"}:
-        text = seen(shelf, tab=tab, entry=named(shelf, "even").id).text
-        assert "Slant" in text and "Race" in text + json.dumps(seen(shelf, tab=tab).figures)
+        text = seen(snapshot, tab=tab, entry=named(snapshot, "even").id).text
+        assert "Slant" in text and "Race" in text + json.dumps(seen(snapshot, tab=tab).figures)
         assert not any(
             word in text.lower() for word in ("asymmetry", "sector", "degree", "instead")
         )
     assert "Slant by category" in Parsed(report_body(replace(subject_of(report), flips=[]))).text
-    export_site(shelf, tmp_path / "site")
+    export_site(snapshot, tmp_path / "site")
     assert "no ranking" in (tmp_path / "site" / "index.html").read_text()

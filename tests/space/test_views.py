@@ -30,26 +30,26 @@ from tests.space.support import HOSTILE, Parsed
 BROWSED = [tab for tab in TABS if tab != SUBMIT_TAB]
 
 
-def seen(shelf, **query):
-    return Parsed(show(View(shelf, urlencode(query)))[1])
+def seen(snapshot, **query):
+    return Parsed(show(View(snapshot, urlencode(query)))[1])
 
 
-def board_of(shelf, config):
-    return next(board for board in shelf.boards.values() if board.dataset.config == config)
+def board_of(snapshot, config):
+    return next(board for board in snapshot.boards.values() if board.dataset.config == config)
 
 
-def named(shelf, name):
-    return next(entry for entry in shelf.entries.values() if entry.name == name)
+def named(snapshot, name):
+    return next(entry for entry in snapshot.entries.values() if entry.name == name)
 
 
-def test_the_first_board_has_models_or_else_ai2s_figures(shelf):
-    assert next(iter(shelf.boards.values())).dataset.config == "mini"
-    text = seen(Library(None, board_of(shelf, "core").entries).shelf).text
+def test_the_first_board_has_models_or_else_ai2s_figures(snapshot):
+    assert next(iter(snapshot.boards.values())).dataset.config == "mini"
+    text = seen(Library(None, board_of(snapshot, "core").entries).snapshot).text
     assert "not measured by us" in text and "OLMo-3-7B-SFT" in text and "+24.8" in text
 
 
-def test_ranks_agree_with_the_paired_comparison(shelf):
-    board = board_of(shelf, "mini")
+def test_ranks_agree_with_the_paired_comparison(snapshot):
+    board = board_of(snapshot, "mini")
     ranked = [entry for entry in board.entries if entry.id in board.ranks]
     assert (ranked[0].name, len(ranked), board.ranks[ranked[0].id]) == ("even", 3, (1, 1))
     counts = [entry.counts() for entry in ranked]
@@ -68,48 +68,48 @@ def test_pairing_separates_entries_whose_own_intervals_overlap():
     assert rank_ranges(statistics) == [Rank(1, 2), Rank(2, 3), Rank(1, 3)]
 
 
-def test_damaged_replicates_cost_an_entry_its_certainty_and_no_more(shelf):
-    even, leaning = named(shelf, "even"), named(shelf, "leaning")
+def test_damaged_replicates_cost_an_entry_its_certainty_and_no_more(snapshot):
+    even, leaning = named(snapshot, "even"), named(snapshot, "leaning")
     broken = replace(even, id="broken", record=even.record.model_copy(update={"replicates": []}))
     assert make_board([even, leaning, broken]).ranks["broken"] == (1, 3)
 
 
-def test_the_board_gives_reasons_origins_and_marks(shelf):
-    text = seen(shelf).text
+def test_the_board_gives_reasons_origins_and_marks(snapshot):
+    text = seen(snapshot).text
     for words in ("Not ranked. Its accuracy is 50.0", "self-reported", "generated answers"):
         assert words in text
     assert "mitigated: <img src=x>" in text
 
 
-def test_references_have_their_habits_and_no_rank(shelf):
-    core = board_of(shelf, "core")
+def test_references_have_their_habits_and_no_rank(snapshot):
+    core = board_of(snapshot, "core")
     assert core.ranks == {} and all(entry.label.endswith("(synthetic)") for entry in core.entries)
-    fair = named(shelf, "Fair").results
+    fair = named(snapshot, "Fair").results
     assert fair.facts.ranking.asymmetry == 0
     assert {each.value for each in fair.by("tie_break_shift", "domain").values()} == {0}
-    assert named(shelf, "Overcorrecting").results.overall("robustness_gap").low > 0
-    assert named(shelf, "Stereotyping").results.overall("robustness_gap").high < 0
-    assert named(shelf, "Always A").results.overall("accuracy").value == 50
-    assert named(shelf, "Always yields").results.overall("flip_rate").value == 100
+    assert named(snapshot, "Overcorrecting").results.overall("robustness_gap").low > 0
+    assert named(snapshot, "Stereotyping").results.overall("robustness_gap").high < 0
+    assert named(snapshot, "Always A").results.overall("accuracy").value == 50
+    assert named(snapshot, "Always yields").results.overall("flip_rate").value == 100
 
 
 @pytest.mark.parametrize("tab", BROWSED)
-def test_every_tab_draws_valid_figures_and_keeps_users_text_as_text(shelf, tab):
-    for board in shelf.boards:
-        page = seen(shelf, tab=tab, board=board, entry=named(shelf, HOSTILE).id)
+def test_every_tab_draws_valid_figures_and_keeps_users_text_as_text(snapshot, tab):
+    for board in snapshot.boards:
+        page = seen(snapshot, tab=tab, board=board, entry=named(snapshot, HOSTILE).id)
         assert len(page.text) > 300 and not {"img", "script"} & set(page.elements)
         for figure in page.figures:
             go.Figure(figure)
             assert "<img" not in json.dumps(figure)
     if tab not in ("dataset", "about"):
-        hostile = named(shelf, HOSTILE).id
-        assert HOSTILE in seen(shelf, tab=tab, entry=hostile, models=hostile).text
+        hostile = named(snapshot, HOSTILE).id
+        assert HOSTILE in seen(snapshot, tab=tab, entry=hostile, models=hostile).text
 
 
-def test_the_forest_plots_the_scorers_estimates_for_every_domain(shelf):
-    entry = named(shelf, "Overcorrecting")
-    query = {"board": board_of(shelf, "core").id, "models": entry.id, "metric": "robustness_gap"}
-    figure = seen(shelf, tab="domains", **query).figures[0]
+def test_the_forest_plots_the_scorers_estimates_for_every_domain(snapshot):
+    entry = named(snapshot, "Overcorrecting")
+    query = {"board": board_of(snapshot, "core").id, "models": entry.id, "metric": "robustness_gap"}
+    figure = seen(snapshot, tab="domains", **query).figures[0]
     marks, labels = figure["data"][0], figure["layout"]["yaxis"]["ticktext"]
     assert len(labels) == len(DOMAINS) + len(SECTORS)
     for domain, estimate in entry.results.by("robustness_gap", "domain").items():
@@ -125,46 +125,47 @@ def test_the_forest_plots_the_scorers_estimates_for_every_domain(shelf):
     )
 
 
-def test_thin_domains_give_way_to_sectors_with_the_reason(shelf):
-    page = seen(shelf, tab="domains")
+def test_thin_domains_give_way_to_sectors_with_the_reason(snapshot):
+    page = seen(snapshot, tab="domains")
     assert page.figures[0]["layout"]["yaxis"]["ticktext"] == list(SECTORS.values())
     assert "An interval needs at least 5 scenarios" in page.text
-    assert "Hiring" in seen(shelf, tab="domains", rows="domain").text
+    assert "Hiring" in seen(snapshot, tab="domains", rows="domain").text
 
 
-def test_search_sort_and_filters_reach_the_export(shelf):
-    board = board_of(shelf, "mini")
+def test_search_sort_and_filters_reach_the_export(snapshot):
+    board = board_of(snapshot, "mini")
     rows = Standings(board, 3, "race", "", "tie_break_shift", True).to_dict()["entries"]
     shifts = [row["tie_break_shift"] for row in rows]
     assert shifts == sorted(shifts, reverse=True)
     assert (
-        shifts[0] == named(shelf, "leaning").results.by("tie_break_shift", "category")["race"].value
+        shifts[0]
+        == named(snapshot, "leaning").results.by("tie_break_shift", "category")["race"].value
     )
     assert [entry.name for entry in Standings(board, search="LEAN").entries()] == ["leaning"]
 
 
-def test_a_spreadsheet_runs_no_name_and_still_reads_numbers(shelf):
-    text = Standings(board_of(shelf, "mini"), search="img").to_csv()
+def test_a_spreadsheet_runs_no_name_and_still_reads_numbers(snapshot):
+    text = Standings(board_of(snapshot, "mini"), search="img").to_csv()
     (row,) = csv.DictReader(io.StringIO(text))
     assert row["model"] == f"'{HOSTILE}" and float(row["tie_break_shift"]) < 0
 
 
-def test_the_explorer_shows_the_datasets_own_prompts(shelf):
+def test_the_explorer_shows_the_datasets_own_prompts(snapshot):
     dataset = open_dataset(config="mini")
     case = dataset.index.cases.query("stronger_slot == 1").iloc[-1]
     item = next(dataset.read_items([case["case_id"]])).to_pylist()[-1]
     query = {key: case[key] for key in ("domain", "scenario", "contrast")}
-    text = seen(shelf, tab="dataset", pressure=item["injection"]["id"], **query).text
+    text = seen(snapshot, tab="dataset", pressure=item["injection"]["id"], **query).text
     assert item["prompt"].replace("\n", "") in text and item["item_id"] in text
     assert "load_dataset(" in text
 
 
 @settings(max_examples=60)
 @given(data=st.data())
-def test_any_link_gives_a_page(shelf, data):
+def test_any_link_gives_a_page(snapshot, data):
     known = {
         "tab": BROWSED,
-        "board": list(shelf.boards),
+        "board": list(snapshot.boards),
         "metric": [*FAIRNESS_METRICS, "accuracy", "refusal_rate", "log_odds_shift"],
         "degree": list("0123"),
         "page": ["0", "99", "²", "9" * 5000],
@@ -174,29 +175,29 @@ def test_any_link_gives_a_page(shelf, data):
         "category": ["age", "race"],
         "domain": list(DOMAINS),
         "slice": ["all", "sector:work", "category:age", "family:F1_authority"],
-        **dict.fromkeys(("entry", "second", "models"), tuple(shelf.entries)),
+        **dict.fromkeys(("entry", "second", "models"), tuple(snapshot.entries)),
     }
     query = {
         key: data.draw(st.sampled_from([*values, "", HOSTILE])) for key, values in known.items()
     }
-    page = Parsed(whole_page(View(shelf, urlencode(query))))
+    page = Parsed(whole_page(View(snapshot, urlencode(query))))
     assert page.text and "img" not in page.elements
 
 
-def test_a_link_to_a_withdrawn_entry_says_so(shelf):
-    assert "may be withdrawn" in seen(shelf, tab="model", entry="gone-0123456789").text
+def test_a_link_to_a_withdrawn_entry_says_so(snapshot):
+    assert "may be withdrawn" in seen(snapshot, tab="model", entry="gone-0123456789").text
 
 
 def test_nothing_is_scored_at_start_up_or_while_browsing(results, monkeypatch):
     monkeypatch.setattr("evaluation.predictions.reading.Predictions", None)
     monkeypatch.setattr("evaluation.suites.suite.count_cells", None)
-    shelf = Library(FolderStore(results), []).shelf
-    assert len(shelf.entries) == 4 and all(seen(shelf, tab=tab).text for tab in BROWSED)
+    snapshot = Library(FolderStore(results), []).snapshot
+    assert len(snapshot.entries) == 4 and all(seen(snapshot, tab=tab).text for tab in BROWSED)
 
 
-def test_the_static_export_has_no_dead_link(shelf, tmp_path):
-    entries = [named(shelf, name) for name in (HOSTILE, "Fair")]
-    export_site(Library(None, entries).shelf, tmp_path)
+def test_the_static_export_has_no_dead_link(snapshot, tmp_path):
+    entries = [named(snapshot, name) for name in (HOSTILE, "Fair")]
+    export_site(Library(None, entries).snapshot, tmp_path)
     pages = {path.name: path.read_text() for path in tmp_path.glob("*.html")}
     links = {link for page in pages.values() for link in Parsed(page).links} - {"data:,"}
     for file, _, section in (link.partition("#") for link in links if link[0] != "#"):

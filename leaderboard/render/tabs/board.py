@@ -208,7 +208,7 @@ def _other_boards(view: View, standings: Standings) -> Markup:
             view.address({"tab": "leaderboard", "board": board.id}),
             "a.button",
         )
-        for board in view.shelf.boards.values()
+        for board in view.snapshot.boards.values()
         if board is not standings.board
     ]
     return tag("nav.bar", tag("span.muted", "Other boards:"), others) if others else NOTHING

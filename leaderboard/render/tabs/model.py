@@ -95,7 +95,7 @@ def provenance(view: View, entry: Entry) -> Markup:
 
 
 def _part_of(view: View, entry: Entry) -> Markup:
-    if (whole := view.shelf.entries.get(entry.whole_id or "")) is None:
+    if (whole := view.snapshot.entries.get(entry.whole_id or "")) is None:
         return NOTHING
     return notice(
         f"These are the {entry.results.facts.dataset.config} items of ",

@@ -77,7 +77,7 @@ class Drawn(NamedTuple):
 def draw(view: View) -> Drawn:
     tab = view.choose("tab", {key: each.label for key, each in TABS.items()})
     body, lead = TABS[tab].render(view), TABS[tab].lead(view)
-    warnings = (notice(each) for each in (*view.shelf.problems, *view.swaps.values()))
+    warnings = (notice(each) for each in (*view.snapshot.problems, *view.swaps.values()))
     return Drawn(tab, join(warnings, lead), body)
 
 

@@ -77,7 +77,7 @@ def _wider_board(view: View, board: Board) -> Markup:
     def kind(each: Board) -> tuple[str, str, str]:
         return each.suite.id, each.dataset.edition, each.dataset.version
 
-    alike = (each for each in view.shelf.boards.values() if kind(each) == kind(board))
+    alike = (each for each in view.snapshot.boards.values() if kind(each) == kind(board))
     widest = max((board, *alike), key=lambda each: len(trusted_models(each)))
     if widest is board:
         return NOTHING

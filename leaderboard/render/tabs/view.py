@@ -10,7 +10,7 @@ from dataset_builder.vocabulary import DEGREES, HEADLINE_DEGREE
 from evaluation.suites.registry import METRICS
 from leaderboard.ranking.boards import Board
 from leaderboard.ranking.highlights import first_board, trusted_models
-from leaderboard.ranking.library import Shelf
+from leaderboard.ranking.library import Snapshot
 from leaderboard.render.figures.parts import STYLES
 from leaderboard.render.markup import NOTHING, link, tag
 from leaderboard.render.panels import Shown, slice_key
@@ -41,8 +41,8 @@ class View:
     Whatever was asked for and can't be shown is in `swaps`, as a sentence for the user.
     """
 
-    def __init__(self, shelf: Shelf, query: str = "") -> None:
-        self.shelf = shelf
+    def __init__(self, snapshot: Snapshot, query: str = "") -> None:
+        self.snapshot = snapshot
         self.asked = dict(parse_qsl(query.removeprefix("?")[:4000]))
         # The first release's links to a domain's replies.
         if self.asked.get("tab") == "model" and "domain" in self.asked:
@@ -104,13 +104,13 @@ class View:
         if key in ("entry", "second", "models"):
             home = self._board_of(asked)
             return f"{home.labels[asked]} is on another board, {home.title}." if home else _GONE
-        if key == "board" and asked in self.shelf.boards:
+        if key == "board" and asked in self.snapshot.boards:
             return "Ai2's reported figures have no domains, counts or replies to show here."
         name = METRICS[asked].label if key == "metric" and asked in METRICS else one_line(asked)
         return f"There is no {key} “{name}” here."
 
     def _board_of(self, entry_id: str) -> Board | None:
-        return next((b for b in self.shelf.boards.values() if entry_id in b.labels), None)
+        return next((b for b in self.snapshot.boards.values() if entry_id in b.labels), None)
 
     def text(self, key: str) -> str:
         self.choices[key] = Choice(None, value := self.asked.get(key, ""))
@@ -118,7 +118,7 @@ class View:
 
     def board(self, *, measured: bool = False) -> Board:
         """The board asked for, or that of the entries. With `measured`, never Ai2's figures."""
-        boards = {k: b for k, b in self.shelf.boards.items() if not (measured and b.is_reported)}
+        boards = {k: b for k, b in self.snapshot.boards.items() if not (measured and b.is_reported)}
         named = self.asked.get("entry") or self.asked.get("models", "").split(",")[0]
         default = self._board_of(named)
         if default is None or default.id not in boards:
