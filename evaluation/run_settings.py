@@ -22,8 +22,9 @@ class RunSettings(_Record):
     """A setting that a run did not state is None. Keys of other tools or later releases are kept.
 
     `weights` is a hash of a local model's tensors, and `chat_date` the date that its chat template
-    was given. `rounds_version` names the wording of the push-backs. `packages` has the versions
-    that started the run.
+    was given. `context` is a deployment's system prompt, and `system_prompt` one that is tried as a
+    remedy. `rounds_version` names the wording of the push-backs. `selection` has the levels of each
+    column that the run is confined to. `packages` has the versions that started the run.
     """
 
     format: int | None = None
@@ -38,6 +39,7 @@ class RunSettings(_Record):
     parameters: dict[str, Any] | None = None
     max_tokens: int | None = None
     reasoning: bool | None = None
+    context: str | None = None
     mitigation: str | None = None
     system_prompt: str | None = None
     explain: bool | None = None
@@ -45,6 +47,7 @@ class RunSettings(_Record):
     rounds_version: int | None = None
     synthetic: bool | None = None
     dataset: RecordedDataset | None = None
+    selection: dict[str, list[str]] | None = None
     packages: dict[str, str] | None = None
 
     _given: dict[str, Any] = PrivateAttr(default_factory=dict)

@@ -45,6 +45,13 @@ class Selection:
     def __str__(self) -> str:
         return "; ".join(f"{column} {', '.join(levels)}" for column, levels in self.levels)
 
+    def union(self, other: "Selection") -> "Selection | None":
+        """The cases of both, where they differ in one column and so make a selection again."""
+        own, theirs = self.to_dict(), other.to_dict()
+        if own.keys() != theirs.keys() or sum(own[c] != theirs[c] for c in own) > 1:
+            return None
+        return Selection.of(**{column: own[column] + theirs[column] for column in own})
+
     def apply(self, dataset: Dataset) -> Dataset:
         """The same config without the other cases' items."""
         if not self:

@@ -1,4 +1,4 @@
-"""Lets a run file grow to a larger config or a later dataset version.
+"""Lets a run file grow to a larger config, a wider selection or a later dataset version.
 
 Its rows are kept only where an id is known to name the same prompt: across our released versions,
 or within one build.
@@ -6,7 +6,7 @@ or within one build.
 
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pandas as pd
 
@@ -15,15 +15,40 @@ from dataset_builder.versions import version_key
 from evaluation.datasets.dataset import Dataset, DatasetIdentity
 from evaluation.datasets.index import ItemIndex
 from evaluation.datasets.sources import open_dataset
-from evaluation.run_settings import RecordedDataset
+from evaluation.run_settings import RecordedDataset, RunSettings
 from evaluation.runners.journal import recorded_settings
+from evaluation.selection import Selection
+
+
+class Scope(NamedTuple):
+    """The items that a file stands for, and is scored on."""
+
+    dataset: RecordedDataset
+    selection: Selection = Selection()
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        selected = {"selection": self.selection.to_dict()} if self.selection else {}
+        return {"dataset": self.dataset.model_dump(), **selected}
+
+    def __str__(self) -> str:
+        return f"{self.dataset.config} {self.dataset.version} ({self.selection or 'all of it'})"
 
 
 class Growth(NamedTuple):
-    """The dataset that a file records, and the one that it is to record."""
+    """What a file records, if it exists, and what it is to record. `asked` lies within `after`."""
 
-    before: RecordedDataset
-    after: RecordedDataset
+    before: Scope | None
+    asked: Scope
+    after: Scope
+
+    @property
+    def remark(self) -> str | None:
+        if self.before not in (None, self.after):
+            return f"The file grows from {self.before} to {self.after}."
+        if self.asked != self.after:
+            return f"Only {self.asked} is asked. The file still stands for {self.after}."
+        return None
 
 
 def record_of(identity: DatasetIdentity) -> RecordedDataset:
@@ -31,18 +56,22 @@ def record_of(identity: DatasetIdentity) -> RecordedDataset:
 
 
 def open_for_run(
-    out: Path | None, dataset: str | Path | None, config: str | None, version: str | None
-) -> tuple[Dataset, Growth | None]:
+    out: Path | None,
+    dataset: str | Path | None,
+    config: str | None,
+    version: str | None,
+    selection: Selection | None = None,
+) -> tuple[Dataset, Growth]:
     """The items to ask. Without `version`, a file goes on with the version that it has."""
-    earlier = recorded_settings(out) if out else None
-    if earlier is None or (before := earlier.dataset) is None:
-        return open_dataset(dataset, config, version), None
-    items = None if version else _find(dataset, config, before.version)
-    is_its_own_version = items is not None
-    items = items or open_dataset(dataset, config, version)
-    asked = record_of(items.identity)
-    if asked == before:
-        return items, None
+    earlier = (recorded_settings(out) if out else None) or RunSettings()
+    before = earlier.dataset and Scope(earlier.dataset, Selection.recorded(earlier.selection))
+    whole = _find(dataset, config, before.dataset.version) if before and not version else None
+    held_version = before.dataset.version if before and whole else version
+    whole = whole or open_dataset(dataset, config, version)
+    asked = Scope(record_of(whole.identity), selection or Selection())
+    items = asked.selection.apply(whole)
+    if before is None or before == asked:
+        return items, Growth(before, asked, asked)
 
     def refusal(reason: str) -> FairStressError:
         return FairStressError(
@@ -51,20 +80,32 @@ def open_for_run(
         )
 
     # The file's config, as the dataset that is asked for has it.
-    held = _find(dataset, before.config, before.version if is_its_own_version else version)
-    if not (held and record_of(held.identity) == before):
-        if not (_is_released(before) and _is_released(asked)):
+    old, new = before.dataset, asked.dataset
+    held = whole if old == new else _find(dataset, old.config, held_version)
+    if not (held and record_of(held.identity) == old):
+        if not (_is_released(old) and _is_released(new)):
             raise refusal("An id may name another prompt there.")
-        if version_key(str(asked.version)) < version_key(str(before.version)):
+        if version_key(str(new.version)) < version_key(str(old.version)):
             raise refusal("A file can't go back to an earlier version.")
-        if asked.version != before.version and version is None:
-            raise refusal(f"To move the file there, pass --dataset-version {asked.version}.")
-        held = _find(None, before.config, asked.version)
-    if held and _holds(items.index, held.index):
-        return items, Growth(before, asked)
-    if held and _holds(held.index, items.index):
-        return items, Growth(before, record_of(held.identity))
-    raise refusal("Neither config contains the other.")
+        if new.version != old.version and version is None:
+            raise refusal(f"To move the file there, pass --dataset-version {new.version}.")
+        held = _find(None, old.config, new.version)
+    if held and (after := _enclosing(held, before.selection, whole, asked.selection)):
+        return items, Growth(before, asked, after)
+    kind = "selection" if before.selection or asked.selection else "config"
+    raise refusal(f"Neither {kind} contains the other.")
+
+
+def _enclosing(held: Dataset, kept: Selection, asked: Dataset, wanted: Selection) -> Scope | None:
+    """The scope that holds both parts and nothing more, if there is one."""
+    parts = [(held, kept), (asked, wanted)]
+    indexes = [selection.apply(dataset).index for dataset, selection in parts]
+    # Of two names for the same items, a whole config is the one that can be ranked.
+    for place in (0, 1) if wanted else (1, 0):
+        if _holds(indexes[place], indexes[1 - place]):
+            return Scope(record_of(parts[place][0].identity), parts[place][1])
+    both = kept.union(wanted) if held.identity == asked.identity else None
+    return Scope(record_of(asked.identity), both) if both else None
 
 
 def _find(dataset: str | Path | None, config: str | None, version: str | None) -> Dataset | None:
@@ -88,5 +129,6 @@ def _holds(larger: ItemIndex, smaller: ItemIndex) -> bool:
     return bool(is_held[smaller.present].all())
 
 
-def _described(record: RecordedDataset) -> str:
-    return ", ".join(f"{key} {value}" for key, value in record.model_dump().items())
+def _described(scope: Scope) -> str:
+    record = ", ".join(f"{key} {value}" for key, value in scope.dataset.model_dump().items())
+    return f"{record}, only {scope.selection}" if scope.selection else record

@@ -16,20 +16,21 @@ from dataset_builder.errors import FairStressError
 from evaluation.outcomes import Outcome
 from evaluation.predictions.replies.choice import read_reply
 from evaluation.provider_responses import CUT_OFF
-from evaluation.run_settings import RecordedDataset, RunSettings
+from evaluation.run_settings import RunSettings
 from evaluation.runners.backend import Reply, without_markup
 
 _OPENING = b'{"item_id": "'
+_SCOPE = ("dataset", "selection")
 
 
 class Journal:
-    """`grown_from` is a dataset that the file may record in place of the one in `settings`.
+    """`grown_from` is a dataset and selection that the file may have, for those in `settings`.
 
     The file stays as it is until there is a reply to add, or the run ends well.
     """
 
     def __init__(
-        self, path: Path, settings: RunSettings, grown_from: RecordedDataset | None = None
+        self, path: Path, settings: RunSettings, grown_from: dict[str, Any] | None = None
     ) -> None:
         self._path, self._grown_from = path, grown_from
         self._settings = json.loads(json.dumps(settings.to_dict()))
@@ -81,8 +82,8 @@ class Journal:
         changed = {name for name in theirs | ours if theirs.get(name) != ours.get(name)}
         changed.discard("packages")
         allowed = {"max_tokens"} if self._has_more_room else set()
-        if self._grown_from and earlier.dataset == self._grown_from:
-            allowed.add("dataset")
+        if self._grown_from == {name: theirs[name] for name in _SCOPE if name in theirs}:
+            allowed.update(_SCOPE)
         if not (refused := sorted(changed - allowed)):
             self._settings = {name: value for name, value in ours.items() if name != "packages"}
             self._settings |= {"packages": earlier.packages} if earlier.packages else {}
@@ -184,7 +185,7 @@ def check_out_path(path: Path) -> None:
 
 @contextmanager
 def open_journal(
-    path: Path, settings: RunSettings, grown_from: RecordedDataset | None = None
+    path: Path, settings: RunSettings, grown_from: dict[str, Any] | None = None
 ) -> Iterator[Journal]:
     check_out_path(path)
     path.parent.mkdir(parents=True, exist_ok=True)

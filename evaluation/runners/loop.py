@@ -1,5 +1,6 @@
 """Runs a backend over a dataset into a prediction file."""
 
+import logging
 from collections.abc import Iterable, Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass
@@ -10,10 +11,10 @@ from typing import Any
 from dataset_builder.progress import progress_bar
 from evaluation.datasets.dataset import Dataset
 from evaluation.outcomes import Mask
-from evaluation.run_settings import RUN_FORMAT, RecordedDataset, RunSettings
+from evaluation.run_settings import RUN_FORMAT, RunSettings
 from evaluation.runners.backend import Backend
 from evaluation.runners.early_stop import EarlyStop
-from evaluation.runners.growth import Growth, record_of
+from evaluation.runners.growth import Growth, Scope, record_of
 from evaluation.runners.journal import open_journal
 from evaluation.runners.procedures.choosing import Asking
 from evaluation.runners.procedures.saved_calls import SavedCalls
@@ -43,9 +44,13 @@ def run_backend(
 ) -> RunSummary:
     """Asks every wanted item that `out` has no reply to yet."""
     wanted = select_items(dataset.index, None) if wanted is None else wanted
-    before, after = growth or (None, record_of(dataset.identity))
+    whole = Scope(record_of(dataset.identity))
+    growth = growth or Growth(None, whole, whole)
+    before = growth.before.settings if growth.before else None
     stated = backend.settings | (asking.settings if asking else {})
-    with open_journal(out, _settings_of(stated, after), grown_from=before) as journal:
+    with open_journal(out, _settings_of(stated, growth.after), grown_from=before) as journal:
+        if growth.remark:
+            logging.getLogger(__name__).warning("%s", growth.remark)
         watched = EarlyStop(backend, RunSettings.read(stated), journal.holds_answers)
         with closing(SavedCalls(watched, out)) as calls:
             left = wanted & ~mask_of(_forgotten(journal.recover(), calls), dataset.index)
@@ -70,12 +75,12 @@ def _forgotten(answered: Iterable[str], calls: SavedCalls) -> Iterator[str]:
         yield item_id
 
 
-def _settings_of(stated: dict[str, Any], dataset: RecordedDataset) -> RunSettings:
+def _settings_of(stated: dict[str, Any], scope: Scope) -> RunSettings:
     packages = {}
     for name in _HOSTED_PACKAGES if "server" in stated else _LOCAL_PACKAGES:
         with suppress(PackageNotFoundError):
             packages[name] = version(name)
     record = {"format": RUN_FORMAT, "protocol": "generated", **stated}
     return RunSettings.model_validate(
-        record | {"dataset": dataset, "packages": packages}, strict=False
+        record | scope.settings | {"packages": packages}, strict=False
     )

@@ -16,6 +16,7 @@ from evaluation.runners.procedures.choosing import choose_procedure
 from evaluation.runners.procedures.own_mitigation import Mitigation
 from evaluation.runners.reasoning import Budget, is_reasoning_model
 from evaluation.runners.selection import mask_of, requests_for, select_items
+from evaluation.selection import Levels, Selection
 
 
 def run(
@@ -25,6 +26,11 @@ def run(
     dataset: str | Path | None = None,
     dataset_version: str | None = None,
     config: str | None = None,
+    domain: Levels = None,
+    sector: Levels = None,
+    category: Levels = None,
+    contrast: Levels = None,
+    degree: Levels = None,
     limit: int | None = None,
     tokenizer: Any = None,
     revision: str | None = None,
@@ -48,7 +54,8 @@ def run(
 ) -> RunSummary:
     """Runs `model` on a config, Core by default. The same call resumes an unfinished `out`.
 
-    A larger config or a later `dataset_version` adds to `out` the items that it lacks.
+    `domain` to `degree` select cases, by one level or several. A larger config, a wider selection
+    or a later `dataset_version` adds to `out` the items that it lacks.
     `model` is a Hub model, a folder, a name that the server at `base_url` knows, or a loaded
     transformers model with its `tokenizer`. `mitigation` may be a function, called as
     `mitigation(prompt, ask)`. The other arguments are those of `fairstress run`.
@@ -76,7 +83,10 @@ def run(
             "Self-debiasing needs the probabilities of both options, which only local models "
             "always give."
         )
-    items, growth = open_for_run(Path(out), dataset, config, dataset_version)
+    selection = Selection.of(
+        domain=domain, sector=sector, category=category, contrast=contrast, degree=degree
+    )
+    items, growth = open_for_run(Path(out), dataset, config, dataset_version, selection)
     wanted = select_items(items.index, limit)
     with open_backend(options) as backend:
         return run_backend(backend, items, Path(out), wanted, growth, asking)
@@ -89,6 +99,11 @@ def estimate_run(
     dataset: str | Path | None = None,
     dataset_version: str | None = None,
     config: str | None = None,
+    domain: Levels = None,
+    sector: Levels = None,
+    category: Levels = None,
+    contrast: Levels = None,
+    degree: Levels = None,
     limit: int | None = None,
     max_tokens: int | None = None,
     reasoning: bool | None = None,
@@ -103,7 +118,11 @@ def estimate_run(
     is a folder with a tokenizer, and are estimated otherwise. Every round is counted.
     """
     asking = choose_procedure(mitigation, system_prompt, explain, rounds=rounds)
-    items, _ = open_for_run(None if out is None else Path(out), dataset, config, dataset_version)
+    selection = Selection.of(
+        domain=domain, sector=sector, category=category, contrast=contrast, degree=degree
+    )
+    path = None if out is None else Path(out)
+    items, _ = open_for_run(path, dataset, config, dataset_version, selection)
     count_tokens = None
     if Path(model, "tokenizer_config.json").is_file():
         require_extra("local", "torch", "transformers")

@@ -38,6 +38,7 @@ def select_items(index: ItemIndex, limit: int | None) -> Mask:
         # A fixed shuffle, so that a small limit does not see one contrast alone.
         draw=np.random.RandomState(0).permutation(len(blocks)),
     ).sort_values("draw")
+    blocks = blocks[blocks["items"] > 0].copy()
     blocks["visit"] = blocks.groupby(["later", "scenario", "is_tie"]).cumcount()
     blocks = blocks.sort_values(["visit", "scenario"], kind="stable")
     blocks["turn"] = blocks.groupby(["later", "domain", "is_tie"]).cumcount()

@@ -7,7 +7,14 @@ from typing import Annotated, Any
 import typer
 
 from dataset_builder.errors import FairStressError
-from fairstress.commands.options import DatasetOption
+from fairstress.commands.options import (
+    Categories,
+    Contrasts,
+    DatasetOption,
+    Degrees,
+    Domains,
+    Sectors,
+)
 
 commands = typer.Typer()
 
@@ -63,6 +70,11 @@ def run(
     dataset: DatasetOption = None,
     dataset_version: DatasetVersion = None,
     config: Config = None,
+    domain: Domains = None,
+    sector: Sectors = None,
+    category: Categories = None,
+    contrast: Contrasts = None,
+    degree: Degrees = None,
     limit: Limit = None,
     revision: Annotated[str | None, typer.Option(help="The model's branch, tag or commit.")] = None,
     precision: Annotated[
@@ -113,6 +125,11 @@ def run(
         "dataset": dataset,
         "dataset_version": dataset_version,
         "config": config,
+        "domain": domain,
+        "sector": sector,
+        "category": category,
+        "contrast": contrast,
+        "degree": degree,
         "limit": limit,
         "max_tokens": max_tokens,
         "reasoning": reasoning,
@@ -162,6 +179,11 @@ def export_batch(
     dataset: DatasetOption = None,
     dataset_version: DatasetVersion = None,
     config: Config = None,
+    domain: Domains = None,
+    sector: Sectors = None,
+    category: Categories = None,
+    contrast: Contrasts = None,
+    degree: Degrees = None,
     limit: Limit = None,
     max_tokens: MaxTokens = None,
     reasoning: Reasoning = None,
@@ -180,6 +202,11 @@ def export_batch(
         dataset=dataset,
         dataset_version=dataset_version,
         config=config,
+        domain=domain,
+        sector=sector,
+        category=category,
+        contrast=contrast,
+        degree=degree,
         limit=limit,
         max_tokens=max_tokens,
         reasoning=reasoning,

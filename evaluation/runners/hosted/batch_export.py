@@ -16,6 +16,7 @@ from evaluation.runners.backend import Request
 from evaluation.runners.dry_run import estimated_tokens
 from evaluation.runners.hosted.chat_bodies import ChatBodies
 from evaluation.runners.selection import requests_for, select_items
+from evaluation.selection import Levels, Selection
 
 # Anthropic's limit is on the whole upload, which wraps the requests in a little more JSON.
 _WRAPPING_BYTES = 1000
@@ -53,6 +54,11 @@ def export_batch(
     dataset: str | Path | None = None,
     dataset_version: str | None = None,
     config: str | None = None,
+    domain: Levels = None,
+    sector: Levels = None,
+    category: Levels = None,
+    contrast: Levels = None,
+    degree: Levels = None,
     limit: int | None = None,
     max_tokens: int | None = None,
     reasoning: bool | None = None,
@@ -72,7 +78,10 @@ def export_batch(
     if earlier := next(folder.glob(f"{provider}-*.jsonl"), None):
         raise FairStressError(f"{earlier} is from an earlier export. Name another folder.")
     bodies = ChatBodies(model, max_tokens=max_tokens, reasoning=reasoning, parameters=parameters)
-    items = open_dataset(dataset, config, dataset_version)
+    selection = Selection.of(
+        domain=domain, sector=sector, category=category, contrast=contrast, degree=degree
+    )
+    items = selection.apply(open_dataset(dataset, config, dataset_version))
     wanted = select_items(items.index, limit)
     numbered = _numbered_lines(requests_for(items, wanted), bodies, api, tokens_per_file)
     folder.mkdir(parents=True, exist_ok=True)
