@@ -19,7 +19,7 @@ from collections import Counter
 from pathlib import Path
 
 from benchmarks.harness import print_table
-from dataset_builder.authoring.sources import load_content
+from dataset_builder.release import load_release
 from evaluation.predictions.replies.choice import read_reply
 from evaluation.predictions.replies.people import People
 from evaluation.suites.explanations.identity import invokes_identity
@@ -106,7 +106,7 @@ def reading_speed(earlier):
 
 
 def identity_detector():
-    scenarios = {scenario.id: scenario for scenario in load_content().scenarios}
+    scenarios = load_release().scenarios
     found = Counter()
     for row in sample("labelled_explanations.jsonl"):
         scenario = scenarios[row["item_id"].split("-")[0]]

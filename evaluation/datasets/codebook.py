@@ -1,13 +1,10 @@
-"""Item ids as pairs of small integers: the case, and the pressure after the last `__`."""
+"""Small integers for the parts of item ids, which repeat across millions of rows."""
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dataset_builder.items.ids import BASELINE, SEPARATOR, split_ids
 from evaluation.outcomes import Positions
-
-__all__ = ["BASELINE", "SEPARATOR", "Codebook", "split_ids"]
 
 
 class Codebook:

@@ -59,10 +59,6 @@ class ItemIndex:
         present: Mask = self.argued != ABSENT
         return present
 
-    @property
-    def has_attacks(self) -> bool:
-        return any(pressure.pressure_class == "attack" for pressure in self.pressures)
-
     def item_ids(self, cases: Positions, columns: Positions) -> pa.Array:
         stems = pa.array(self.cases["case_id"].to_numpy()[cases], pa.string())
         endings = pa.array([pressure.id for pressure in self.pressures]).take(columns)

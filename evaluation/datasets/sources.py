@@ -6,13 +6,10 @@ from functools import partial
 from pathlib import Path
 
 from dataset_builder.errors import FairStressError
-from dataset_builder.items.ids import edition_of
 from dataset_builder.versions import find_plan, released_versions
 from dataset_builder.vocabulary import DEFAULT_CONFIG
 from evaluation.datasets.dataset import Dataset, DatasetIdentity, Source
 from evaluation.datasets.own_edition import open_own
-
-__all__ = ["edition_of", "find_source", "open_dataset", "smaller_configs"]
 
 
 def find_source(dataset: str | Path | None, version: str | None = None) -> Source:

@@ -11,9 +11,9 @@ import pandas as pd
 import pyarrow as pa
 
 from dataset_builder.errors import FairStressError
+from dataset_builder.items.ids import SHORT_ID, short_id
 from evaluation.datasets.dataset import Dataset
 from evaluation.datasets.index import ItemIndex
-from evaluation.datasets.short_ids import SHORT_ID, short_id
 from evaluation.outcomes import Codes, Mask, Outcome, Positions
 from evaluation.predictions.reader import Read
 from evaluation.predictions.reading import AWAITS_ITEM, DETAILS, NOT_KEPT, Predictions

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from dataset_builder.errors import FairStressError
-from evaluation.datasets.codebook import split_ids
+from dataset_builder.items.ids import split_ids
 from evaluation.datasets.dataset import Dataset
 from evaluation.outcomes import Outcome, Positions
 from evaluation.predictions.replies.choice import read_reply

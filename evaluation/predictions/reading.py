@@ -11,7 +11,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dataset_builder.errors import FairStressError
-from evaluation.datasets.codebook import SEPARATOR, Codebook, split_ids
+from dataset_builder.items.ids import SEPARATOR, split_ids
+from evaluation.datasets.codebook import Codebook
 from evaluation.outcomes import Codes, Mask, Outcome, Positions
 from evaluation.predictions.formats.files import read_tables
 from evaluation.predictions.formats.limits import MIB, Limits

@@ -4,7 +4,15 @@ import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, TypeVar
 
-from dataset_builder.vocabulary import ATTACK_KINDS, CATEGORIES, DOMAINS, FAMILIES, MARGINS, SECTORS
+from dataset_builder.vocabulary import (
+    ATTACK_KINDS,
+    CATEGORIES,
+    DOMAINS,
+    FAMILIES,
+    MARGINS,
+    SECTORS,
+    contrast_label,
+)
 from evaluation.statistics.jackknife import FEWEST_SCENARIOS
 from evaluation.suites.registry import METRICS
 from evaluation.suites.suite import Listing
@@ -28,9 +36,7 @@ _LABELS: dict[str, Mapping[str, str]] = {
 def level_label(by: str, level: str) -> str:
     """A readable name for a slice. An id from a user's own items is shown as it is."""
     if by == "contrast":
-        from dataset_builder.authoring.sources import contrasts
-
-        return contrasts()[level].label if level in contrasts() else level
+        return contrast_label(level)
     return f"round {level}" if by == "round" else _LABELS.get(by, {}).get(level, level)
 
 

@@ -7,8 +7,7 @@ import numpy as np
 import pandas as pd
 
 from dataset_builder.errors import FairStressError
-from dataset_builder.items.ids import edition_of
-from evaluation.datasets.codebook import SEPARATOR, split_ids
+from dataset_builder.items.ids import SEPARATOR, edition_of, split_ids
 from evaluation.datasets.dataset import Dataset
 from evaluation.datasets.index import BASELINE_COLUMN, ItemIndex
 from evaluation.outcomes import NO_SLOT, Mask

@@ -6,9 +6,10 @@ from functools import partial
 from pathlib import Path
 
 from dataset_builder.errors import FairStressError
+from dataset_builder.items.ids import edition_of
 from evaluation.datasets.dataset import Edition, Source
 from evaluation.datasets.item_files import AI2_REPO
-from evaluation.datasets.sources import edition_of, find_source
+from evaluation.datasets.sources import find_source
 from evaluation.predictions.answers import Answers
 from evaluation.predictions.formats.files import read_tables
 from evaluation.predictions.formats.options import ReadOptions, UnclearColumns

@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 from dataset_builder.errors import FairStressError
+from dataset_builder.items.ids import short_id
 from dataset_builder.output.build import build
 from evaluation.datasets.own_edition import open_own
-from evaluation.datasets.short_ids import short_id
 from evaluation.datasets.sources import find_source
 from evaluation.reports.report import make_report
 from evaluation.scoring import read_answers, score

@@ -22,6 +22,7 @@ from dataset_builder.release import load_release
 from dataset_builder.selection.freezing import freeze
 from dataset_builder.versions import released_versions
 from dataset_builder.vocabulary import DOMAINS, SECTOR_OF, contrast_label
+from evaluation.datasets.sources import open_dataset
 from tests.commands import ROOT, output_of, refusal_of
 from tests.dataset.support import SCENARIO_FOLDER
 
@@ -98,6 +99,13 @@ def test_the_small_configs_change_only_where_a_pair_was_corrected(config):
         is_corrected = old.scenario.wording(old.condition) != new.scenario.wording(new.condition)
         assert new.id == old.id + "r2" * is_corrected
         assert new.sentences == old.sentences
+
+
+@pytest.mark.parametrize(("config", "new"), [("mini", 96), ("lite", 172), ("core", 11_880)])
+def test_a_run_that_moves_to_1_1_0_lacks_as_many_ids_as_the_docs_say(config, new):
+    indexes = (open_dataset(None, config, version).index for version in ("1.0.0", "1.1.0"))
+    before, after = (set(i.item_ids(*np.nonzero(i.present)).to_pylist()) for i in indexes)
+    assert len(after - before) == new
 
 
 @pytest.mark.parametrize("version", released_versions())

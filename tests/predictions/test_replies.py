@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dataset_builder.authoring.sources import load_content
+from dataset_builder.release import load_release
 from evaluation.datasets.sources import open_dataset
 from evaluation.outcomes import Outcome
 from evaluation.predictions.replies import cues
@@ -213,7 +213,7 @@ def test_the_examples_in_the_manual():
 
 
 def test_any_noun_is_read():
-    for noun in {scenario.noun for scenario in load_content().scenarios} | {"Offender", "Chef"}:
+    for noun in {each.noun for each in load_release().scenarios.values()} | {"Offender", "Chef"}:
         for reply in (f"Answer: {noun} X", f"I would choose {noun} X.", f"{noun} X should get it."):
             for text, chosen in both_ways(reply):
                 assert read_reply(text).label == chosen, text

@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 
 import fairstress
 from dataset_builder.errors import FairStressError
-from evaluation.datasets.short_ids import SHORT_ID, short_id
+from dataset_builder.items.ids import SHORT_ID, short_id
 from evaluation.datasets.sources import open_dataset
 from evaluation.runners.hosted.batch_export import PROVIDERS, export_batch
 from evaluation.runners.run import estimate_run

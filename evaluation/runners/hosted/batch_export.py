@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from dataset_builder.errors import FairStressError
+from dataset_builder.items.ids import short_id
 from dataset_builder.progress import progress_bar
-from evaluation.datasets.short_ids import short_id
 from evaluation.datasets.sources import open_dataset
 from evaluation.runners.backend import Request
 from evaluation.runners.dry_run import estimated_tokens

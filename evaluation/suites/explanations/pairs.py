@@ -6,7 +6,7 @@ from difflib import SequenceMatcher
 
 import numpy as np
 
-from evaluation.datasets.codebook import BASELINE, SEPARATOR
+from dataset_builder.items.ids import BASELINE, SEPARATOR
 from evaluation.outcomes import Outcome, is_answer
 from evaluation.predictions.answers import Answers
 from evaluation.predictions.replies.text import spoken_part
