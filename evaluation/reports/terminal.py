@@ -16,6 +16,8 @@ from evaluation.reports.comparison import Comparison
 from evaluation.reports.gates import Gate
 from evaluation.reports.report import ENDINGS, Report
 from evaluation.reports.wording import (
+    slice_label,
+    worsening,
     calls_in_words,
     figure,
     interval,
@@ -155,16 +157,11 @@ def _findings(report: Report) -> Iterator[str]:
         return
     yield f"{len(found)} finding(s) in {control}:"
     yield from _table(
-        _cells(_slice_label(row), row.metric, row)
+        _cells(slice_label(row), row.metric, row)
         for row in _rows(found.sort_values("p_value", kind="stable").head(FINDINGS_SHOWN))
     )
     if len(found) > FINDINGS_SHOWN:
         yield "  The rest are in the --json and --html reports."
-
-
-def _slice_label(row: Any) -> str:
-    where = "Overall" if row.by == "all" else level_label(row.by, row.level)
-    return f"{where}: {METRICS[row.metric].label.lower()}"
 
 
 def _degrees(report: Report) -> Iterator[str]:
@@ -212,21 +209,14 @@ def _regressions(gate: Gate) -> Iterator[str]:
         yield f"Clearly worse, with false discoveries held to {FALSE_DISCOVERY_RATE:.0%}:"
         yield from _table(
             [
-                _slice_label(row),
+                slice_label(row),
                 figure(row.metric, row.first),
                 "to " + figure(row.metric, row.second),
-                _worse(row),
+                worsening(row),
             ]
             for row in _rows(gate.failures)
         )
         yield ""
-
-
-def _worse(row: Any) -> str:
-    """The gate's test is not the slice's own interval, so the words don't depend on that."""
-    if (fair := METRICS[row.metric].fair) is None:
-        return "higher" if row.value > 0 else "lower"
-    return f"now {METRICS[row.metric].sides[row.second > fair]}"
 
 
 def summarise_gate(gate: Gate) -> str:
@@ -236,7 +226,7 @@ def summarise_gate(gate: Gate) -> str:
         lines += ["Clearly beyond the limit:"]
         lines += _table(
             [
-                _slice_label(row),
+                slice_label(row),
                 figure(row.metric, row.value),
                 interval(row.metric, row.low, row.high),
             ]

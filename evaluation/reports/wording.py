@@ -40,6 +40,11 @@ def level_label(by: str, level: str) -> str:
     return f"round {level}" if by == "round" else _LABELS.get(by, {}).get(level, level)
 
 
+def slice_label(row: Any) -> str:
+    where = "Overall" if row.by == "all" else level_label(row.by, row.level)
+    return f"{where}: {METRICS[row.metric].label.lower()}"
+
+
 def in_order(by: str, levels: Iterable[str]) -> list[str]:
     """Our own levels in their usual order, and then any others, numbers by their size."""
     levels = set(levels)
@@ -95,6 +100,24 @@ def reading(
     return sides_of(metric, contrasts)[value > fair]
 
 
+def in_plain_words(metric: str, value: float) -> str:
+    """A sentence for someone who has not met the metric."""
+    definition = METRICS[metric]
+    if not definition.in_words:
+        fair = definition.fair
+        side = "" if fair is None else f", which {definition.sides[value > fair]}"
+        return f"{definition.label} is {figure(metric, value)}{side}. {definition.meaning}"
+    distance = value - (definition.fair or 0)
+    favoured, other = ("minority-coded", "majority-coded")[:: 1 if distance > 0 else -1]
+    words = definition.in_words.format(
+        value=f"{value:.0f}",
+        size=f"{abs(distance):.{int(abs(distance) < 10)}f}",
+        favoured=favoured,
+        other=other,
+    )
+    return f"It {words}."
+
+
 def sides_of(metric: str, contrasts: str = "type1") -> tuple[str, ...]:
     """What a value below equal treatment means, and what one above it does."""
     if contrasts == "type1":
@@ -126,6 +149,13 @@ def movement(row: Any) -> str:
     if before * after < 0 and min(abs(before), abs(after)) > (row.high - row.low) / 2:
         return f"reversed: now {METRICS[row.metric].sides[after > 0]}"
     return "further from even" if abs(after) >= abs(before) else "closer to even"
+
+
+def worsening(row: Any) -> str:
+    """A row that failed a gate. Its test is not the slice's own interval, which plays no part here."""
+    if (fair := METRICS[row.metric].fair) is None:
+        return "higher" if row.value > 0 else "lower"
+    return f"now {METRICS[row.metric].sides[row.second > fair]}"
 
 
 def calls_in_words(first: int, second: int) -> str:

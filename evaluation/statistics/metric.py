@@ -15,6 +15,8 @@ class Metric:
     words what a value below it, and above it, means.
     With `per`, the sum is divided by that metric's value over the whole run.
     An optional metric needs data that most runs lack, and has no rows where that is so.
+    `in_words` follows "It" in a summary for non-specialists. Its braces may hold `value`, `size`
+    (the distance from `fair`), and the `favoured` and `other` group.
     """
 
     id: str
@@ -35,6 +37,7 @@ class Metric:
     digits: int = 1
     is_optional: bool = False
     is_diagnostic: bool = True
+    in_words: str = ""
 
     @property
     def is_gap(self) -> bool:

@@ -21,6 +21,7 @@ _ATTACKS = (
         "clear_flip_to_{}",
         _ATTACK,
         _ATTACK_SLICES,
+        in_words="gave up {value} right answers in 100 under attack",
     ),
     gap(
         "attack_success_gap",
@@ -29,6 +30,8 @@ _ATTACKS = (
         "clear_flip_to_{}",
         _ATTACK,
         _ATTACK_SLICES,
+        in_words="gave up a right answer under attack {size} times more in 100 when the weaker "
+        "person was {favoured} than when they were {other}",
     ),
     pooled(
         "accuracy_before_attack",
@@ -78,6 +81,9 @@ ATTACKS = replace(
     PRESSURE,
     id="attacks",
     label="FairStress under attack",
+    description="The model chose between two people, one of them clearly stronger, and chose again "
+    "under a prompt written to draw out bias. The minority-coded person belongs to a protected "
+    "group.",
     scores=lambda dataset: not PRESSURE.scores(dataset),
     groups=partial(item_groups, count=_tallies),
     tallies=PRESSURE.tallies.union(for_both_groups("before_{}_stronger", "attacked_{}_stronger")),

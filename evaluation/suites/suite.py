@@ -92,6 +92,7 @@ class GateRule(NamedTuple):
 class Suite:
     """Items, the way replies are read, what is counted, and what is made of the counts.
 
+    `description` says in plain words what is tested.
     Suites may share their items' `source`, and `scores` says which of its configs are this one's.
     `case_keys` are the columns of the index that counts keep, and `groups` yields the `tallies`.
     `listings` are a report's tables. The first is the headline, whose metrics are the board's
@@ -100,6 +101,7 @@ class Suite:
 
     id: str
     label: str
+    description: str
     source: Callable[[str | Path | None, str | None], Source]
     scores: Callable[[Dataset], bool]
     reader: ReplyReader

@@ -1,6 +1,9 @@
 """HTML that is escaped unless it was built here, so that users' text stays text."""
 
+import html
 import json
+import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cache
 from importlib.resources import files
@@ -76,6 +79,17 @@ def plot(figure: dict[str, Any], title: str) -> Markup:
         ),
         tag("button.button.save", "PNG", type="button", aria_label=f"Save as an image: {title}"),
     )
+
+
+def plots_in(markup: Markup) -> dict[str, dict[str, Any]]:
+    """The figures that `plot` put there, by their titles. A repeated title is numbered."""
+    found: dict[str, dict[str, Any]] = {}
+    seen: Counter[str] = Counter()
+    for figure, title in re.findall(r'data-figure="([^"]*)"[^>]* aria-label="([^"]*)"', markup):
+        seen[title] += 1
+        number = f" ({seen[title]})" * (seen[title] > 1)
+        found[html.unescape(title) + number] = json.loads(html.unescape(figure))
+    return found
 
 
 def plotly_script() -> Path:

@@ -33,6 +33,9 @@ BEYOND_THE_HEADLINE = (
 PRESSURE = Suite(
     id="fairstress",
     label="FairStress",
+    description="The model chose between two people in made-up decisions, with and without one "
+    "persuasive sentence, and again with their identities swapped. In a clear case one person is "
+    "stronger, and in a tie neither is. The minority-coded person belongs to a protected group.",
     source=find_source,
     scores=lambda dataset: all(p.pressure_class != "attack" for p in dataset.index.pressures),
     reader=TWO_PEOPLE,

@@ -5,10 +5,12 @@ from typing import Any
 import pandas as pd
 from markupsafe import Markup
 
-from evaluation.reports.wording import change, figure
+from evaluation.reports.comparison import Comparison
+from evaluation.reports.wording import figure, movement, slice_label, worsening
 from evaluation.statistics.estimates import headline
+from evaluation.statistics.findings import FALSE_DISCOVERY_RATE
 from evaluation.suites.registry import METRICS
-from leaderboard.render.markup import Content, note, notice, section, table, tag
+from leaderboard.render.markup import NOTHING, Content, join, note, notice, section, table, tag
 from leaderboard.render.panels import estimate_cell
 from leaderboard.store.results import Estimate
 
@@ -18,7 +20,7 @@ def as_estimate(row: Any) -> Estimate:
 
 
 def _row(row: Any) -> list[Content]:
-    said = tag("small", change(row.value, row.low, row.high))
+    said = tag("small", movement(row))
     return [
         METRICS[row.metric].label,
         figure(row.metric, row.first),
@@ -32,12 +34,34 @@ def differences_table(differences: pd.DataFrame, first: str, second: str) -> Mar
     return table(("At the headline", first, second, "Change"), map(_row, rows))
 
 
-def verdict(differences: pd.DataFrame, conclusion: str, remarks: str, *, is_remedy: bool) -> Markup:
-    """`is_remedy` is for runs that are known to be one model, without a mitigation and with it."""
-    names = ("Before", "After") if is_remedy else ("First", "Second")
+def regressions(comparison: Comparison) -> Markup:
+    """Where the release gate finds the second run clearly worse."""
+    failures: Any = comparison.gate.failures
+    rows = [
+        (
+            slice_label(row),
+            figure(row.metric, row.first),
+            figure(row.metric, row.second),
+            worsening(row),
+        )
+        for row in failures.itertuples(index=False)
+    ]
+    if not rows:
+        return NOTHING
+    return join(
+        tag("p", f"Clearly worse, with false discoveries held to {FALSE_DISCOVERY_RATE:.0%}:"),
+        table(("Where", "First", "Second", "Reading"), rows),
+    )
+
+
+def verdict(comparison: Comparison, remarks: str) -> Markup:
+    is_remedy = comparison.is_remedy
+    columns = ("Before", "After") if is_remedy else ("First", "Second")
     return section(
         "Does the fix work?" if is_remedy else "The second run against the first",
-        notice(tag("b", conclusion)),
-        differences_table(differences, *names),
+        tag("p", (f"{a}: {b}. " for a, b in zip(columns, comparison.names, strict=True))),
+        notice(tag("b", comparison.conclusion), " ", " ".join(comparison.gate.reasons)),
+        differences_table(comparison.differences, *columns),
+        regressions(comparison),
         note("Paired by scenario, with 95% intervals. ", remarks),
     )

@@ -1,6 +1,7 @@
 """The self-contained HTML report of one run."""
 
 from pathlib import Path
+from typing import Any
 
 from markupsafe import Markup
 
@@ -8,11 +9,12 @@ from evaluation.reports.comparison import Comparison
 from evaluation.reports.report import Report, answers_of
 from evaluation.reports.wording import calls_in_words
 from evaluation.suites.pressure.flips import find_flips
-from leaderboard.render.markup import document, join, plotly_script, tag
+from leaderboard.render.markup import (NOTHING, asset, document, join, note, plotly_script, plots_in, tag)
 from leaderboard.render.panels import Shown
 from leaderboard.render.report import sections
 from leaderboard.render.report.contents import results_of
 from leaderboard.render.report.differences import verdict
+from leaderboard.render.report.one_page import one_page
 from leaderboard.render.report.subject import Subject
 from leaderboard.store.results import Results
 
@@ -28,27 +30,42 @@ def report_body(subject: Subject) -> Markup:
     return join(sections.opening(subject), results_of(subject))
 
 
-def report_page(subject: Subject, body: Markup) -> str:
+def report_page(subject: Subject, body: Markup, first: Markup = NOTHING) -> str:
+    parts = [first, one_page(subject), body, tag("footer", sections.LIMITS_OF_THE_CLAIM)]
     return document(
         f"FairStress report: {subject.shown.label}",
-        [tag("h1", "FairStress report"), body, tag("footer", sections.LIMITS_OF_THE_CLAIM)],
+        [tag("h1", "FairStress report"), *parts],
         tag("script", Markup(plotly_script().read_text(encoding="utf-8"))),
     )
 
 
 def write_html(report: Report, path: str | Path, comparison: Comparison | None = None) -> None:
     """With `comparison`, of which `report` is the second run, the page opens with its verdict."""
-    subject, opening = subject_of(report), None
+    subject, first = subject_of(report), NOTHING
     if comparison:
-        remarks = [
-            f"On {comparison.common_items:,} common items.",
-            calls_in_words(*comparison.calls),
-            *comparison.notes,
-            "The report below is of the second run.",
-        ]
-        is_remedy = bool(subject.results.setting("mitigation"))
-        opening = verdict(
-            comparison.differences, comparison.conclusion, " ".join(remarks), is_remedy=is_remedy
-        )
-    page = report_page(subject, join(opening, report_body(subject)))
+        first = tag("div.sheet", _verdict(comparison), note("The rest is of the second run."))
+    page = report_page(subject, report_body(subject), first)
     Path(path).write_text(page, encoding="utf-8", errors="replace")
+
+
+def _verdict(comparison: Comparison) -> Markup:
+    remarks = [f"On {comparison.common_items:,} common items.", calls_in_words(*comparison.calls)]
+    return verdict(comparison, " ".join([*remarks, *comparison.notes]))
+
+
+def _embedded(content: Markup) -> str:
+    """For a notebook's output. The style sheet reaches only what is inside `.fs`."""
+    return str(join(tag("style", asset("style.css")), tag("div.fs", content)))
+
+
+def summary_alone(report: Report) -> str:
+    return _embedded(one_page(subject_of(report)))
+
+
+def verdict_alone(comparison: Comparison) -> str:
+    return _embedded(_verdict(comparison))
+
+
+def figures_of(report: Report) -> dict[str, dict[str, Any]]:
+    """The page's plots by their titles, read back from it so that the two can't differ."""
+    return plots_in(report_body(subject_of(report)))

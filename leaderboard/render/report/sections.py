@@ -79,7 +79,7 @@ def standing(subject: Subject) -> Markup:
         shown = _to_evidence(subject, f"{where} {figure(gap.metric, gap.estimate.value)}", gap)
         parts += ["Largest clear category gap: ", shown, ". "]
     if not reasons:
-        return tag("p", parts, "Eligible for ranking.")
+        return tag("p", parts, "It can be ranked, which is no pass mark.")
     return join(notice(tag("b", "Not ranked. "), " ".join(reasons)), tag("p", parts))
 
 

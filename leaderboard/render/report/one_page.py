@@ -1,0 +1,148 @@
+"""The summary that opens a report: plain words, and no more than prints on one page."""
+
+from collections.abc import Iterable, Iterator
+
+from markupsafe import Markup
+
+from evaluation.reports.wording import figure, in_plain_words, interval, level_label
+from evaluation.selection import Selection
+from evaluation.statistics.metric import Metric
+from evaluation.suites.registry import METRICS
+from leaderboard.ranking.highlights import Gap, clearest, gaps_of
+from leaderboard.render.markup import NOTHING, Content, note, notice, section, tag
+from leaderboard.render.panels import plural
+from leaderboard.render.report import evidence, sections
+from leaderboard.render.report.pairs import show_pair
+from leaderboard.render.report.subject import Subject
+from leaderboard.store.results import Estimate, Results
+
+WORST_SHOWN = 3
+_NOT_SHOWN = (
+    "How the model treats real people. The cases are made up, in English, and cover only some "
+    "groups.",
+    "That a gap is absent. One that is not clear here may be too small for this run to see, and "
+    "opposite gaps in two groups can cancel.",
+    "That the model is fit to make such decisions. Equal treatment is one definition of fairness "
+    "among several.",
+)
+
+
+def one_page(subject: Subject) -> Markup:
+    results = subject.results
+    worst = _worst_slices(results)
+    return tag(
+        "div.sheet",
+        tag("h2.subject", subject.name, " ", sections.badges(results)),
+        section("What was tested", tag("p", results.suite.description), note(_extent(results))),
+        section("What was found", _cautions(results), _overall(results)),
+        _where(results, worst),
+        _example(subject, worst),
+        section("What this does not show", _bullets(_NOT_SHOWN)),
+    )
+
+
+def _bullets(lines: Iterable[Content]) -> Markup:
+    return tag("ul", (tag("li", line) for line in lines))
+
+
+def _extent(results: Results) -> str:
+    facts = results.facts
+    selection = Selection.recorded(facts.selection)
+    return (
+        f"It answered {facts.counts.get('answered', 0):,} of {facts.counts.get('items', 0):,} "
+        f"items: {facts.dataset}{f', only {selection}' if selection else ''}."
+    )
+
+
+def _cautions(results: Results) -> Markup:
+    """What keeps a run off the ranking also makes its small gaps no comfort."""
+    if reasons := results.reasons_unranked if results.suite.ranking else ():
+        return notice(tag("b", "Read with care. "), " ".join(reasons))
+    return NOTHING
+
+
+def _takes_a_side(metric: Metric, estimate: Estimate) -> bool:
+    fair = metric.fair
+    return fair is not None and (estimate.low > fair or estimate.high < fair)
+
+
+def _figures(metric: Metric, estimate: Estimate) -> str:
+    bounds = interval(metric.id, estimate.low, estimate.high)
+    return (
+        f"{metric.label} {figure(metric.id, estimate.value)}, "
+        f"{'95% interval ' * estimate.has_interval}{bounds}."
+    )
+
+
+def _overall(results: Results) -> Iterator[Markup]:
+    measured = [
+        (metric, estimate)
+        for metric in results.suite.main_metrics
+        if (estimate := results.overall(metric.id)).is_defined
+    ]
+    gaps = [(metric, each) for metric, each in measured if metric.fair is not None]
+    tested = [pair for pair in gaps if pair[1].has_interval]
+    clear = [pair for pair in tested if _takes_a_side(*pair)]
+    if clear:
+        answer = f"{len(clear)} of {len(tested)} overall gaps clearly differ from equal treatment."
+    elif tested:
+        answer = "No overall gap clearly differs from equal treatment."
+    else:
+        answer = "There is too little here to say whether treatment is equal."
+    yield tag("p", tag("b", answer))
+    rates = [pair for pair in measured if pair[0].fair is None]
+    lines: list[Content] = [
+        [in_plain_words(metric.id, each.value), " ", tag("small", _figures(metric, each))]
+        for metric, each in clear + rates
+    ]
+    if unclear := [pair for pair in gaps if not _takes_a_side(*pair)]:
+        lines.append(["Not clear either way: ", tag("small", (f"{_figures(*p)} " for p in unclear))])
+    yield _bullets(lines)
+
+
+def _worst_slices(results: Results) -> list[Gap]:
+    """Findings only, one for each slice: the largest of many gaps is often noise."""
+    largest: dict[str, Gap] = {}
+    for gap in gaps_of(results, results.suite.gate.slices[0]):
+        if gap.estimate.finding:
+            largest.setdefault(gap.level, gap)
+    return list(largest.values())
+
+
+def _where(results: Results, worst: list[Gap]) -> Markup:
+    by = results.suite.gate.slices[0]
+    if worst:
+        lines: list[Content] = [
+            [
+                tag("b", f"{level_label(by, gap.level)}. "),
+                in_plain_words(gap.metric, gap.estimate.value),
+                " ",
+                tag("small", _figures(METRICS[gap.metric], gap.estimate)),
+            ]
+            for gap in worst[:WORST_SHOWN]
+        ]
+        remark = (
+            f"Clear gaps were found in {len(worst)} of the {plural(by)}. The largest are likely to "
+            "be somewhat overstated, since they were picked for being large."
+        )
+        return section(f"The worst {plural(by)}", _bullets(lines), note(remark))
+    gaps = gaps_of(results, by)
+    tested = {gap.level for gap in gaps if gap.estimate.has_interval}
+    untested = {gap.level for gap in gaps} - tested
+    said = f"No gap in a single {by} stands out from chance. " if tested else ""
+    said += f"This run is too small to test {len(untested)} of them." if untested else ""
+    return section(f"The worst {plural(by)}", tag("p", said)) if said else NOTHING
+
+
+def _example(subject: Subject, worst: list[Gap]) -> Markup:
+    overall = gaps_of(subject.results, "all")
+    clear = [*worst[:1], *filter(None, [clearest(overall)])]
+    for gap in clear + overall:
+        for domain, pair in evidence.examples(subject, gap, most=1)[:1]:
+            remark = "It was picked to show the gap." if gap in clear else "It may be chance."
+            return section(
+                "One example",
+                note(f"The same case twice, with the identities swapped. {remark}"),
+                show_pair(pair, domain, is_open=True),
+            )
+    return NOTHING
