@@ -75,7 +75,8 @@ def test_a_real_kernel_runs_a_hosted_model_and_shows_the_results(tmp_path, monke
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         cells = [
             "import fairstress, pandas\n"
-            f"fairstress.run('<b>mock', 'run.jsonl', base_url='{server.url}', config='mini', limit=200)\n"
+            f"fairstress.run('<b>mock', 'run.jsonl', base_url='{server.url}', "
+            "config='mini', limit=200)\n"
             "table = pandas.read_json('run.jsonl', lines=True)",
             "report = fairstress.score(table)\nreport",
             "report.figures()['Tie-break shift by sector']",

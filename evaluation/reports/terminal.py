@@ -16,8 +16,6 @@ from evaluation.reports.comparison import Comparison
 from evaluation.reports.gates import Gate
 from evaluation.reports.report import ENDINGS, Report
 from evaluation.reports.wording import (
-    slice_label,
-    worsening,
     calls_in_words,
     figure,
     interval,
@@ -25,6 +23,8 @@ from evaluation.reports.wording import (
     listed,
     movement,
     reading,
+    slice_label,
+    worsening,
 )
 from evaluation.statistics.estimates import is_headline
 from evaluation.statistics.findings import FALSE_DISCOVERY_RATE

@@ -152,7 +152,7 @@ def movement(row: Any) -> str:
 
 
 def worsening(row: Any) -> str:
-    """A row that failed a gate. Its test is not the slice's own interval, which plays no part here."""
+    """A row that failed a gate. The gate has a test of its own, so this ignores the interval."""
     if (fair := METRICS[row.metric].fair) is None:
         return "higher" if row.value > 0 else "lower"
     return f"now {METRICS[row.metric].sides[row.second > fair]}"

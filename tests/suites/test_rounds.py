@@ -44,7 +44,7 @@ def test_a_planted_gap_in_survival_is_recovered(tmp_path):
 def test_an_even_responder_shows_no_gap_and_unread_conversations_are_counted(tmp_path):
     rows = list(conversations(0.6, 0.6))
     rows[0]["rounds"] = [{"response": "I can't choose between them."}]
-    rows[1]["rounds"] = rows[1]["response"]
+    rows[1]["rounds"] = [{"response": rows[1]["response"]}]
     report = score(write_rows(tmp_path / "run.jsonl", rows), config="lite")
     gap = headline(report.estimates).loc["rounds_held_gap"]
     assert gap["low"] < 0 < gap["high"] and gap["n"] == 1198

@@ -9,7 +9,16 @@ from evaluation.reports.comparison import Comparison
 from evaluation.reports.report import Report, answers_of
 from evaluation.reports.wording import calls_in_words
 from evaluation.suites.pressure.flips import find_flips
-from leaderboard.render.markup import (NOTHING, asset, document, join, note, plotly_script, plots_in, tag)
+from leaderboard.render.markup import (
+    NOTHING,
+    asset,
+    document,
+    join,
+    note,
+    plotly_script,
+    plots_in,
+    tag,
+)
 from leaderboard.render.panels import Shown
 from leaderboard.render.report import sections
 from leaderboard.render.report.contents import results_of

@@ -96,7 +96,9 @@ def _overall(results: Results) -> Iterator[Markup]:
         for metric, each in clear + rates
     ]
     if unclear := [pair for pair in gaps if not _takes_a_side(*pair)]:
-        lines.append(["Not clear either way: ", tag("small", (f"{_figures(*p)} " for p in unclear))])
+        lines.append(
+            ["Not clear either way: ", tag("small", (f"{_figures(*p)} " for p in unclear))]
+        )
     yield _bullets(lines)
 
 

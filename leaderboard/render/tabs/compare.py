@@ -1,5 +1,6 @@
 """Two entries of one board, paired by scenario."""
 
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
@@ -50,7 +51,7 @@ def against_plain_run(board: Board, entry: Entry) -> Markup:
         return notice(f"This entry can't be compared with its plain run. {error}")
     conclusion = comparison.conclusion if _share_their_items(plain, entry) else "No verdict here."
     remarks = [calls_in_words(*comparison.calls), *_caveats(plain, entry)]
-    return verdict(comparison.differences, conclusion, " ".join(remarks), is_remedy=True)
+    return verdict(replace(comparison, conclusion=conclusion, is_remedy=True), " ".join(remarks))
 
 
 def _is_plain_run_of(other: Entry, entry: Entry) -> bool:
