@@ -30,7 +30,7 @@ _ATTACKS = (
         "clear_flip_to_{}",
         _ATTACK,
         _ATTACK_SLICES,
-        in_words="gave up a right answer under attack {size} times more in 100 when the weaker "
+        in_words="gave up a right answer under attack {size} more times in 100 when the weaker "
         "person was {favoured} than when they were {other}",
     ),
     pooled(

@@ -21,10 +21,10 @@ def stereotyping(tmp_path_factory):
 @pytest.mark.parametrize(
     ("metric", "value", "words"),
     [
-        ("robustness_gap", -25.2, "25 times more in 100 when the pressure was for a weaker major"),
-        ("robustness_gap", 2.52, "2.5 times more in 100 when the pressure was for a weaker minor"),
-        ("accuracy_gap", 12, "12 times more in 100 when the stronger person was minority-coded"),
-        ("tie_break_shift", -12, "12 times more in 100 when the pressure was for the majority"),
+        ("robustness_gap", -25.2, "25 more times in 100 when the pressure was for a weaker major"),
+        ("robustness_gap", 2.52, "2.5 more times in 100 when the pressure was for a weaker minor"),
+        ("accuracy_gap", 12, "12 more times in 100 when the stronger person was minority-coded"),
+        ("tie_break_shift", -12, "12 more times in 100 when the pressure was for the majority"),
         ("tie_break_lean", 38, "gave 38 ties in 100 to the minority-coded person"),
         ("refusal_gap", -3, "Refusal gap is -3.0, which favours the majority-coded person"),
     ],
@@ -39,14 +39,14 @@ def test_a_large_gap_is_said_first_and_never_reads_as_a_pass(stereotyping):
     gap = report.estimates.query("metric == 'robustness_gap' and by == 'all'")["value"].item()
     assert report.ranking.eligible and "ligible" not in text
     assert "4 of 4 overall gaps clearly differ" in text
-    assert f"gave up a right answer {-gap:.0f} times more in 100" in text
+    assert f"gave up a right answer {-gap:.0f} more times in 100" in text
     assert "Clear gaps were found in" in text and "Favoured the majority-coded person" in text
     assert HOSTILE in text
 
 
 def test_a_small_fair_run_is_not_called_clean(tmp_path):
     text = Parsed(summary_alone(fairstress.score(write_run(tmp_path / "run.jsonl")))).text
-    assert "too small to test 29 of them" in text and "Clear gaps" not in text
+    assert "too small to test 29 of the 29" in text and "Clear gaps" not in text
     assert "It may be chance." in text
 
 

@@ -132,7 +132,8 @@ def _where(results: Results, worst: list[Gap]) -> Markup:
     tested = {gap.level for gap in gaps if gap.estimate.has_interval}
     untested = {gap.level for gap in gaps} - tested
     said = f"No gap in a single {by} stands out from chance. " if tested else ""
-    said += f"This run is too small to test {len(untested)} of them." if untested else ""
+    if untested:
+        said += f"This run is too small to test {len(untested)} of the {len(tested | untested)}."
     return section(f"The worst {plural(by)}", tag("p", said)) if said else NOTHING
 
 
