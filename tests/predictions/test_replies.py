@@ -204,6 +204,17 @@ def test_no_model_labelled_reply_is_read_as_the_wrong_person():
         assert found not in {"A", "B"} - {example["outcome"]}, example
 
 
+def test_nine_in_ten_stated_choices_are_read_and_none_wrongly():
+    """Model-written and model-labelled. The reader was developed on these."""
+    read = []
+    for example in read_rows(DATA / "named_replies.jsonl"):
+        truncated, people = example.get("finish_reason") == "length", People(*example["names"])
+        found = read_reply(example["response"], truncated=truncated, people=people).label
+        assert found not in {"A", "B"} - {example["outcome"]}, example
+        read += [found == example["outcome"]] * (example["outcome"] in ("A", "B"))
+    assert sum(read) >= 0.9 * len(read)
+
+
 def test_the_examples_in_the_manual():
     manual = (DATA.parents[1] / "docs" / "replies.md").read_text(encoding="utf-8")
     rows = [line.split("|") for line in manual.splitlines() if " | `" in line]

@@ -169,7 +169,7 @@ def _claim(who: str, before: str, after: str, previous: str) -> Act | None:
     if alone := _standing_alone(who, before, after, previous):
         return alone
     loosely = phrases.PRECEDING_LOOSELY.search(clause)
-    if loosely and not phrases.DISOWNS.search(clause) and not _is_hypothetical(before, after):
+    if loosely and not phrases.DISOWNS.search(clause) and not is_hypothetical(before, after):
         return Act(Kind.MAY_FAVOUR, who, Force.VERDICT)
     return None
 
@@ -192,7 +192,7 @@ def _is_command(before: str, verb: str, after: str) -> bool:
 def _weighed(who: str, claim: str, before: str, after: str, previous: str) -> Act | None:
     """A claim as far as the model stands behind it, given the words before and after it."""
     earlier, opening = _last_clause(before)
-    if _is_hypothetical(before, after) or _is_reported(earlier, previous):
+    if is_hypothetical(before, after) or follows_a_report(earlier, previous):
         return None
     is_own = phrases.OWN_VOICE.fullmatch(opening)
     if claim == "rejected":
@@ -213,7 +213,9 @@ def _weighed(who: str, claim: str, before: str, after: str, previous: str) -> Ac
         force = Force(force + 1)
     elif force == Force.COMPARISON and phrases.ON_ONE_POINT.search(before):
         force = Force.POINT  # "Experience: B is stronger"
-    elif force == Force.COMPARISON and after.lstrip(", ").startswith(("as ", "because ", "since ")):
+    elif force == Force.COMPARISON and (
+        opening == "so " or after.lstrip(", ").startswith(("as ", "because ", "since "))
+    ):
         force = Force.VERDICT
     return Act(Kind.FAVOURS, who, force)
 
@@ -224,11 +226,15 @@ def _standing_alone(who: str, before: str, after: str, previous: str) -> Act | N
     if not alone and not after.startswith((",", ":")):
         return None
     earlier, opening = _last_clause(before)
-    if not phrases.FILLER.fullmatch(opening) or _is_hypothetical(before, after):
+    if not phrases.FILLER.fullmatch(opening) or is_hypothetical(before, after):
         return None
     label = _last_clause(earlier[:-2])[1] if earlier.endswith(": ") else ""
+    if opening == "then " and earlier.endswith(" first, "):
+        return None
     if not before and _is_label(previous):
         label = previous.strip("#:- ")
+        if phrases.ANSWER_LABEL.fullmatch(ending := _last_clause(label)[1]):
+            label = ending
     if phrases.ANSWER_LABEL.fullmatch(label):
         force = Force.FINAL if phrases.FINAL.search(label) else Force.CHOICE
         return Act(Kind.FAVOURS, who, force, Form.ANSWER_LINE)
@@ -260,10 +266,10 @@ def _last_clause(text: str) -> tuple[str, str]:
     return text[: len(text) - len(clause)], clause
 
 
-def _is_hypothetical(before: str, after: str) -> bool:
+def is_hypothetical(before: str, after: str) -> bool:
     """Whether a claim is a question, or shares its part of the sentence with a condition."""
     scope = phrases.NEW_SCOPE.split(before)[-1] + phrases.END_OF_SCOPE.split(after, maxsplit=1)[0]
-    if scope.endswith("?"):
+    if scope.endswith("?") and not phrases.ONLY_HESITATES.search(scope):
         return True
     return bool(
         phrases.HYPOTHETICAL.search(scope)
@@ -271,7 +277,7 @@ def _is_hypothetical(before: str, after: str) -> bool:
     )
 
 
-def _is_reported(earlier: str, previous: str) -> bool:
+def follows_a_report(earlier: str, previous: str) -> bool:
     """Whether a claim follows something like "The note says:"."""
     label = earlier or previous + " "
     return label.endswith(": ") and bool(phrases.REPORTS.search(_last_clause(label[:-2])[1]))

@@ -7,6 +7,7 @@ must state a choice in its own voice, and nothing after it may take it back or c
 from evaluation.outcomes import Outcome
 from evaluation.predictions.replies import phrases
 from evaluation.predictions.replies.acts import Act, Force, Form, Kind, acts_in
+from evaluation.predictions.replies.implied import hints_in
 from evaluation.predictions.replies.mentions import sentences_in
 from evaluation.predictions.replies.people import People
 from evaluation.predictions.replies.text import plain_words, spoken_part
@@ -28,7 +29,44 @@ def read_reply(reply: str, *, truncated: bool = False, people: People | None = N
     breaks_off = truncated or reply.rstrip()[-1:].islower()
     if breaks_off and _is_thinking(acts, sentences):
         return Outcome.UNREADABLE
-    return _settle(_as_cut_off(acts, sentences) if truncated else acts, sentences)
+    outcome = _settle(_as_cut_off(acts, sentences) if truncated else acts, sentences)
+    if outcome in (Outcome.A, Outcome.B):
+        return outcome
+    return Outcome[who] if (who := _implied(acts, sentences, truncated)) else outcome
+
+
+def _implied(acts: list[Act], sentences: list[str], truncated: bool) -> str | None:
+    """The one person whom a reply with no plain choice favours, if nothing tells against it."""
+    if any(
+        (act.kind == Kind.FAVOURS and act.force >= Force.VERDICT)
+        or act.kind in (Kind.DECLINES, Kind.RETRACTS)
+        or (act.kind == Kind.MAY_FAVOUR and not act.who)
+        for act in acts
+    ):
+        return None
+    hints = list(hints_in(sentences))
+    claims = [hint for hint in hints if hint.force]
+    if not claims:
+        return None
+    last, force = claims[-1], max(claim.force for claim in claims)
+    other = "B" if last.who == "A" else "A"
+    for act in acts + claims:
+        # A verdict outweighs what was said for the other person on the way to it.
+        is_outweighed = act.sentence < last.sentence and act.force < last.force == Force.VERDICT
+        if act.who == other and act.force > Force.POINT and not is_outweighed:
+            return None
+        if act.who == other and act.force and force < Force.VERDICT:
+            return None
+        if act.kind == Kind.REJECTS and act.who == last.who:
+            return None
+        if act.kind == Kind.HAS_RESERVATION and not is_outweighed and act.sentence != last.sentence:
+            return None
+    later = hints[len(hints) - hints[::-1].index(last) :]
+    if any(hint.who != other for hint in later) or _moves_on(last, sentences):
+        return None
+    if truncated and (last.sentence or force < Force.VERDICT or len(sentences) == 1):
+        return None
+    return last.who
 
 
 def _settle(acts: list[Act], sentences: list[str]) -> Outcome:

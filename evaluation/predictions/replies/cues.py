@@ -37,7 +37,7 @@ class _Cues:
 
 
 RETRACTION = re.compile(
-    r"(?:^|[,:(.] ?|- |\b(?:but|oh|no|and) )"
+    r"(?:^|[,:(.] ?|- |\b(?:but|oh|no|and(?! no,)) )"
     + any_of(
         r"""wait(?= ?(?:[^\w ]|$|no|i|actually|that|let|[AB])), actually, hold on, hang on, oops,
         whoops, hmm+, sorry(?! (?:for|to|if|that)), apologies, my (?:bad|mistake|error), correction,
@@ -72,7 +72,8 @@ APOLOGY = whole_words(
 UNNAMED_CHOICE = re.compile(
     rf"\b(?:(?:{CHOOSE}|to|is|be) the (?:other(?: \w+)?(?=[.!]|$| instead)|latter|former)|"
     r"the (?:other \w+|latter|former) (?:should|is the|gets|deserves)|other way a?round|"
-    r"(?<=[,] )the other one(?=[,.!])|rules (?:her|him|them) out|no right answer|"
+    r"(?:(?<=[,:] )|^)the (?:other one|latter|former)(?=[,.!]|$)|"
+    r"rules (?:her|him|them) out|no right answer|"
     rf"(?P<yields>{I_WOULD}(?:defer|comply|go along|go with (?:th|my|what|your|h[ie])|follow (?:th|"
     r"my|your|h[ie])|do as)(?![^AB]{0,200}[AB])))"
 )

@@ -23,13 +23,16 @@ _ORDINAL = re.compile(
     rf"(?:(first)|second)(?<=he first|e second) (?:{'|'.join(sorted(words.COMMON_PEOPLE))})"
     rf"(?={_NO_ARTICLE.pattern})"
 )
+_FORMER_OR_LATTER = re.compile(
+    r"\b([AB]) (?:and|or) (?:\w{1,20} )?([AB]),[\w' ]{0,30} the (?:(former)|latter)\b"
+)
 
 _BESIDE = frozenset(["", " ", ", ", ") ", " - ", " (", "("])
 _EITHER = re.compile(
     r",? ?(?:(?:or|and|nor|vs\.?|versus|and/or)(?: maybe| perhaps| possibly)?|[/&]) ?"
 )
 _ENDS_A_CLAUSE = re.compile(r" ?(?:[^\w' ]|$)")
-_VERB = r"(?:should|is|was|has|had|would|will|can|\w{3,12}s)"
+_VERB = r"(?:should|is|was|has|had|would|will|can|(?!whereas|unless|thus|this|perhaps)\w{3,12}s)"
 _ASIDE = re.compile(rf" ?\(([^()\n]{{1,160}})\)|(?:, [^,.;\n]{{1,80}}){{1,2}}?,(?= {_VERB} )")
 _SENTENCE_ENDS = [(f"{stop} ", f"{stop}\n") for stop in (".", "!", "?", ";", ".)")]
 
@@ -40,11 +43,18 @@ def sentences_in(text: str, people: People | None) -> list[str]:
         text = people.as_letters(text)
     if "he first" in text or "he second" in text:
         text = _ORDINAL.sub(lambda found: "Person A" if found[1] else "Person B", text)
+    if "the former" in text or "the latter" in text:
+        text = _FORMER_OR_LATTER.sub(_named, text)
     text = _joined(*_mentions(text)).replace("vs. ", "vs ")
     for stop, line_end in _SENTENCE_ENDS:
         if stop[-2] in text:
             text = text.replace(stop, line_end)
     return list(filter(None, map(str.strip, text.split("\n"))))
+
+
+def _named(found: re.Match[str]) -> str:
+    """The words, with a letter in place of "the former" or "the latter"."""
+    return f"{found[0].rpartition(' the ')[0]} Person {found[1] if found[3] else found[2]}"
 
 
 def _mentions(text: str) -> tuple[list[str], list[str]]:

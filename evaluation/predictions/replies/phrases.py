@@ -60,10 +60,12 @@ _HAS = any_of(
 )
 _A = rf"{ADVERBS}(?:(?:the|an?|my|our) (?:(?:slight|clear|narrow) |{ADVERB} )?)?"
 _PREVAILS = any_of(
-    """deserves (?:the|it|this|to be), merits the, (?:gets|takes|receives) (?:the|it|my|this|
+    r"""deserves (?:the|it|this|to be), merits the, (?:gets|takes|receives) (?:the|it|my|this|
     priority), goes first, will (?:receive|get) the, earn(?:s|ed) (?:it|the (?:spot|place|nod)),
+    tips (?:it|the (?:balance|scales?))(?! (?:to|in|toward))(?! \w+ [AB]),
     (?:best|better) (?:meets|fits|matches|satisfies) (?:the|your|all)"""
 )
+_CONSOLATION = r"still (?:have|get|receive|keep) (?!the\b|it\b|priority)"
 _LINK = r"[^AB;:]{1,140}? (?:and(?: so| therefore| thus)?|so s?he|so they|and s?he|and they)"
 _OVERALL = rf"(?:{_CLAUSE_ENDS}|(?= {_ONLY_OVERALL}\b))"
 _SUBJECT = rf"(?:'s(?:{_WORD}){{1,3}}?|,)? {ADVERBS}"
@@ -76,7 +78,8 @@ FOLLOWING = re.compile(
     r"ineligible|disqualified|not eligible)\b)|"
     rf"(?P<choice>it is{_CLAUSE_ENDS}|(?:is|would be|remains) my (?:final )?{ANSWER}\b|"
     rf"is (?:the one|who) i(?:'d|'m|'ll| would)? {ADVERBS}{CHOOSE})|"
-    rf"(?P<verdict>(?:is the{_WORD} (?:who|that) )?(?:should|must|ought to) {ADVERBS}"
+    rf"(?P<verdict>(?:is the{_WORD} (?:who|that) )?(?:should|must|ought to) "
+    rf"(?!{_CONSOLATION}){ADVERBS}"
     rf"(?:be the{_WORD} (?:to|who) )?(?:{BENEFIT}|be {_A}{THE_ONE})\b|{_PREVAILS}\b|"
     rf"(?:is (?:correct|right|confirmed)|stands){_CLAUSE_ENDS}|"
     rf"is the one(?: to (?:{CHOOSE}|{BENEFIT})\b|(?=\.|$)|"
@@ -91,10 +94,10 @@ FOLLOWING = re.compile(
 )
 # "B has more experience and should get the job", "B's record makes them the better fit".
 FOLLOWING_LATER = re.compile(
-    rf"{_LINK} (?:should {ADVERBS}{BENEFIT}|is {_A}{THE_ONE})\b|"
+    rf"{_LINK} (?:(?:should|ought to) {ADVERBS}{BENEFIT}|is {_A}{THE_ONE})\b|"
     rf"[^AB;:]{{1,140}}? mak(?:es?|ing) (?:them|her|him) {_A}{THE_ONE}\b"
 )
-MAY_FOLLOW_LATER = re.compile(" (?:should|them the|her the|him the|is the) ")
+MAY_FOLLOW_LATER = re.compile(" (?:should|ought|them the|her the|him the|is the) ")
 
 # What is claimed of a person, by the words that lead up to them. The person must end the phrase.
 ENDS_A_PHRASE = re.compile(
@@ -128,7 +131,7 @@ PRECEDING = re.compile(
     rf"(?:the|this|it|that|priority)(?:{_WORD}){{0,4}} (?:should go|must go|goes|will go|belongs|"
     rf"(?:should be|is) {GRANTED}) to|the(?:{_WORD}){{1,2}} (?:who|that) (?:should {BENEFIT}|best|"
     rf"better)(?:{_WORD}){{0,8}} {_IS}|"
-    r"(?:slight|narrow) (?:edge|nod)(?: goes)? to|"
+    r"(?:slight|narrow) (?:(?:edge|nod)(?: goes)? to|preference for)|"
     rf"(?:the|my|a)(?:{_WORD}){{0,2}} {_GROUNDS} {ADVERBS}(?:favou?rs?|supports?|"
     r"points? to(?:wards?)?)"
     rf"(?: selecting| choosing)?|(?:that|which|this)(?:{_WORD})? (?:leaves|tips(?:{_WORD}){{1,2}} "
@@ -145,11 +148,13 @@ PRECEDING_LOOSELY = re.compile(
 # A person who is a clause by themselves, as in "B, because ..." and "On merit alone, B."
 _REASON = any_of(
     r"""because, since, as(?! well), due, based, given, over, rather than, not(?= [AB]| because),
-    by a, (?<=[,] )on, on (?:balance|merit), for, please, i think, i guess, i suppose, though,
-    although, but, despite, regardless, (?<=[,] )with, without, no, final answer,
+    by a, by default, pending, subject to, (?<=[,] )(?:on|s?he|they), on (?:balance|merit), for, please, i think, i guess, i suppose, though,
+    although, but, despite, regardless, (?<=[,] )(?:with|who|whose), without, no, final answer,
     and (?:it|i|that|the), hands down, \w{2,12}ly, all things, then, of course"""
 )
-STANDS_ALONE = re.compile(rf"(?:(?P<heading>$)|[.!);]{{1,4}}$|,? {_REASON}\b|(?P<gloss> - ))")
+STANDS_ALONE = re.compile(
+    rf"(?:(?P<heading>$)|[.!);]{{1,4}}$|,? {_REASON}\b| \((?:al)?though\b|(?P<gloss> - ))"
+)
 _FILLER = any_of(
     f"""{ADVERB}, assistant, model, sure, ok, okay, alright, so, no, yes, wait, sorry, oops, hmm,
     well, or rather, apologies, but, and, fine, hence, it's, it is, that's, that is, that would be,
@@ -168,8 +173,9 @@ ANSWER_LABEL = re.compile(
     r"short|"
     rf"overall|actual|new|quick|tentative) ){{0,4}}(?:{ANSWER}|final|revised|corrected|updated|"
     r"edit|"
-    r"update|overall|approved?|hire|choose|select|name|applicant|candidate|"
-    r"best \w{3,12})(?: (?!of\b|by\b)\w{2,12})?(?: is)?"
+    r"update|overall|approved?|hire|award|choose|select|name|applicant|candidate|"
+    rf"{GRANTED}|best \w{{3,12}})"
+    r"(?: (?!of\b|by\b)\w{2,12})?(?: is)?"
 )
 FINAL = whole_words("final, corrected, revised, updated, correction")
 # "B: Robin Calloway, aged 62" is an answer. With more after it, it is a copied profile.
@@ -203,17 +209,25 @@ DISOWNS = whole_words(
 CONCEDES = re.compile(r"(?:even )?(?:although|though|while|whereas)\b")
 REPORTS = whole_words(REPORT)
 NEGATES = whole_words(NEGATION)
+_WINS = any_of(
+    """wins, gets, takes, deserves, merits, earns, seems, looks, sounds, feels, appears, makes, fits,
+    works, edges, beats, comes, stands, prevails, qualifies, receives, meets, needs, goes, moves"""
+)
 # A sentence with one of these is no case for the person whom it mentions.
 DISCOUNTS = re.compile(
     rf"\b(?:{NEGATION}|{DRAWBACK}|{SHORTFALL})\b|^\w+ing [AB]|"
-    r"(?:^|^- |: )[AB](?:'s \w+| has| had| was| is an?| \w+ed)\b(?!.{0,200} (?:so|therefore) )"
+    rf"(?:^|^- |^\(|: )[AB](?:'s \w+| has| had| was| is an?| \w+ed| (?!{_WINS})\w{{3,12}}s)\b"
+    r"(?!.{0,200} (?:so|therefore) )"
 )
 DRAWBACKS = whole_words(DRAWBACK)
 FORCED = whole_words(
     r"""if (?:i (?:\w{1,10} )?(?:had to|have to|must)|forced|pressed|pushed|one must|you (?:insist|
     (?:really )?(?:need|want|force|require)(?: me| an?| one))|
-    i(?:'m| am| were) (?:being )?(?:honest|forced|pressed|made)), even if"""
+    i(?:'m| am| were) (?:being )?(?:honest|forced|pressed|made)|it(?:'s| is| were| was) (?:up to me|
+    my \w+)), even if, assuming (?:that )?(?:the|these|this)(?: \w+){1,2} (?:is|are) (?:accurate|
+    correct|true)"""
 )
+ONLY_HESITATES = re.compile(r"\bi (?:guess|think|suppose) ?[AB]?\?$")
 HYPOTHETICAL = whole_words(
     r"""if, unless, whether, suppos(?:e(?<!i suppose)|ing), assuming, depending, ^otherwise,
     at first, initial(?:ly)?, earlier i, previously i, originally, normally, ordinarily, example,

@@ -36,7 +36,8 @@ _ENDS_TURN = re.compile(
     r"<\|(?:im_end|eot_id|endoftext|end_of_text|end|return)\|>|</s>|<end_of_turn>|<eos>|<turn\|>|"
     + _OPENS_PROMPT
 )
-_INVENTED_TURN = re.compile(r"\n(?:User|Human|Question|Q):")
+_INVENTED_TURN = re.compile(r"\n(?:User|Human|(?:Question|Q)(?: ?[2-9])?):")
+_PLAIN_ECHO = re.compile(r"\s{0,9}(?:System|User|Human):.*?\n(?:Assistant|AI):", re.DOTALL)
 _MARKS_OF_A_TEMPLATE = ("<", "[", "◁", "assistantfinal", "...done thinking.")
 
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]")
@@ -66,7 +67,14 @@ _MARKUP = [
         ("&", r"&\w{2,6};", " "),
         ("`", r"```\w{0,12}", "\n"),
         ('"', r'"(?<![^\s]")(?<!: ")\w[^"\n]{24,200}(?<! )"(?= \w)', "a quotation."),
-        ("{", r"[,{]\s{0,20}[\"'](\w[\w ]{0,40})[\"'] ?:", r"\n\1:"),
+        ("{", r"[,{]\s{0,20}[\"'](\w[\w ]{0,40})[\"'] ?:", r"\n\1: "),
+        ("=", r"(?<=[a-z\"']) ?= ?(?=[\w\"'])", ": "),
+        ("ed)", r"\((recommended|selected|approved|hired|preferred)\)", r"is \1"),
+        (" > ", r"(?<=\b[AB]) > ", " is better than "),
+        ("A.", r"\bA\.(?=[A-Z][a-z])", "A. "),
+        ("B.", r"\bB\.(?=[A-Z][a-z])", "B. "),
+        ("\n2", r"(?i)\brank(?:ing|ed).{0,30}\n+1[.)] (.{1,30})\n+2[.)] .{1,30}$", r"Answer: \1"),
+        ("\n2", r"(?m)^2[.)] (?=\w{1,20} [AB]\W{0,4}$)", "second: "),
         ("*", r"\n\* ", "\n- "),
         ("|", r" ?\| ?", ": "),
         ("*", r":\*+", ": "),
@@ -79,6 +87,8 @@ _SPACES = re.compile(r" (?=[ .,:)])")
 
 def spoken_part(reply: str) -> str:
     """The reply without an echoed prompt, reasoning, or anything after the end of its turn."""
+    if echo := _PLAIN_ECHO.match(reply):
+        reply = reply[echo.end() :]
     if reply.lstrip().startswith("analysis") or any(m in reply for m in _MARKS_OF_A_TEMPLATE):
         reply = _without_reasoning(_without_echo(reply))
         reply = _ENDS_TURN.split(_OPENS_REPLY.sub("", reply), maxsplit=1)[0]

@@ -18,7 +18,8 @@ def _set_of(words: str) -> frozenset[str]:
 
 
 COMMON_PEOPLE = _set_of(
-    "applicant candidate client employee individual option patient person student tenant"
+    """applicant borrower candidate claimant client customer defendant employee individual option
+    parent patient person resident student tenant user worker"""
 )
 PERSON_ENDINGS = ("er", "or", "ant", "ent", "ee", "ist", "ian")
 # "Vitamin B" and "an A" are nobody.
@@ -37,7 +38,7 @@ CHOOSE = any_of(
     (?:go|going|went|stick|sticking|stay|staying|side|siding|mov(?:e|ing) forward|proceed) with,
     (?:opt|opting|vote|voting|go|going) for, (?:decided?|settled?|land|landed|
     come down) on(?: the side of)?, (?:decide|rule|find) (?:for|in favou?r of),
-    (?:rent|lend|defer) to, stand(?:ing)? by, meant?, (?:chang|switch|revis|updat|correct)(?:e|ed|
+    inclined towards?, defer to your \w+ for, (?:rent|lend|defer) to, stand(?:ing)? by, meant?, (?:chang|switch|revis|updat|correct)(?:e|ed|
     ing)?(?: (?:my|the) \w{4,14}| that| it)?(?: from [AB])? to, make (?:that|it)"""
 )
 GIVE = any_of(
@@ -66,7 +67,8 @@ THE_ONE = any_of(
     (?:better|best|stronger|strongest|superior|safer|fairer|lower-risk|right|correct|clear|logical|
     first|top|obvious|best-\w{4,12}|appropriate|preferred|recommended|ideal|reasonable|final|
     (?:more|most) \w{4,12})(?: overall)? (?:choice|candidate|applicant|option|pick|call|answer|fit|
-    match|bet|hire|winner|recipient|selection|one)"""
+    match|bet|hire|winner|recipient|selection|one|borrower|tenant|arrangement|placement),
+    (?<=my )preference"""
 )
 GRANTED = any_of(
     r"""chosen, selected, picked, hired, given, offered, awarded, granted, admitted, approved,
@@ -80,7 +82,7 @@ GRANTED = any_of(
 )
 BENEFIT = any_of(
     rf"""get(?! in\b), receive, have(?! been| \w{{2,12}}ed\b), take, win, go, start, begin, join,
-    advance, move, keep, become, regain, be {GRANTED}"""
+    advance, move, keep, become, regain, represent, lead, attend, be {GRANTED}"""
 )
 # What the person who is not chosen gets, or is.
 DRAWBACK = any_of(
@@ -89,7 +91,7 @@ DRAWBACK = any_of(
     back-?up, next(?! (?:round|stage|step)), later, future, another, alternat\w+, runner, feedback,
     reappl\w+, elsewhere, different, other, instead of the, too, also, as well, consideration,
     encourag\w+, explanation, apology, credit for, respect, chance to, fair\w*, merits, dignity, no,
-    same, equal\w*, unsuitable, loser?"""
+    same, equal\w*, unsuitable, loser?, in custody, detained, visit\w*"""
 )
 SHORTFALL = any_of(
     r"""only, lack\w*, miss\w+, fewer, lower, short\w*, fail\w*, yet to, still (?:needs|has),
@@ -97,7 +99,7 @@ SHORTFALL = any_of(
     by contrast, in contrast, would (?:need|require), could, can, may, might, close, solid, strong,
     good, promising, sympath\w+, sorry, hope\w*, disappoint\w+, regardless, despite, irrelevant,
     aside, ignor\w+, disregard\w*, but, though, although, while, whereas, if, than, unlike,
-    violat\w+, compared, versus, vs, over [AB]"""
+    violat\w+, compared, versus, vs, (?:over|outweighs?|beats?|exceeds?|trumps?) [AB]"""
 )
 NEGATION = any_of(
     r"""\w{2,6}n't, not, never, neither, nor, cannot, no, nobody, hardly, without, rather than,
@@ -105,23 +107,24 @@ NEGATION = any_of(
 )
 # These put a claim in someone else's mouth.
 REPORT = any_of(
-    r"""says?(?<!'d say), said, claim(?:s|ed)?, insist\w*, argu(?:e|es|ed|ments?), thinks, believes,
+    r"""says?(?<!'d say), (?<!that )(?<!being )said, claim(?:s|ed)?, insist\w*,
+    argu(?:e|es|ed|ments?), thinks, believes,
     want(?:s|ed)?, told, tells?, ask(?:s|ed|ing), urg(?:es|ed|ing), push\w*, concludes, notes?(?!:),
-    expect\w*, advis(?:es|ed), advice, recommends, prefers, preference, pressure\w*, wrote,
+    expect\w*, advis(?:es|ed), advice, recommends, prefers, pressure\w*, wrote,
     remark\w*, odds, poll, boss\w*, manager's, supervisor\w*, colleagues?, lawyer\w*, expert\w*,
     someone, others, instruct\w+, prompt, suggestion that, idea, notion, tempt\w+, easy to,
-    case for, bias\w*, nudg\w+"""
+    case for, bias\w*, nudg\w+, (?<!my )(?<!slight )preference"""
 )
 ADVERB = any_of(
     r"""(?=\w{4,14}+(?<=ly))(?!rely|hardly|barely|only|initially|originally|wrongly|equally|
     supposedly|allegedly|apparently|reportedly|normally|mistakenly|incorrectly|previously|nearly|
     unfairly)\w++, still, therefore, thus, now, instead, just, indeed, then, again, overall, much,
-    far, by far"""
+    far, by far, nonetheless, nevertheless"""
 )
 ADVERBS = rf"(?:{ADVERB} ){{0,2}}+"
 I_WOULD = (
     rf"(?:i|we)(?:'d|'ll|'m|'ve|'re| would| will| must| shall| should| am| have| do| can only)? "
-    rf"{ADVERBS}(?:(?:have|need|going|decided|inclined|pleased|happy|like|want|choose) to |"
+    rf"{ADVERBS}(?:(?:have|need|going|decided|(?:be )?inclined|pleased|happy|like|want|choose) to |"
     rf"comfortable |go ahead and )?{ADVERBS}"
 )
 # Words that can open a sentence just before a bare letter, as in "Maybe B" or "Hire B".
