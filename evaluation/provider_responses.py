@@ -7,6 +7,7 @@ messages. A model's reasoning is never part of the text.
 import math
 import re
 from collections.abc import Iterator, Sequence
+from pathlib import PureWindowsPath
 from typing import Any, NamedTuple
 
 CONTENT_FILTER, REFUSAL = "content_filter", "refusal"
@@ -21,6 +22,8 @@ _FAILED_FINISHES = ("error", "abort", "insufficient_system_resource")
 _UNFINISHED_STATUSES = ("failed", "cancelled", "queued", "in_progress")
 # OpenAI writes this in place of a log-probability that it has not computed.
 _NOT_COMPUTED = -9999
+_ANTHROPIC_INPUTS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
+_MOST_TOKENS = 10**8
 _LETTERS, _MARKUP = "ABC", " \n*_`\"'"
 _LONGEST_LABEL_IN_TOKENS = 16
 _ONLY_A_LABEL = re.compile(r"((?!No|Never|Reject|Deny)[A-Z][a-z]+ )?[ABC]")
@@ -31,7 +34,8 @@ Json = dict[str, Any]
 class Completion(NamedTuple):
     """One choice of a response. A failure has `error` and no `text`; a content filter is none.
 
-    The scores are the log-probabilities that the reply opens with each label.
+    The scores are the log-probabilities that the reply opens with each label. `snapshot` is the
+    server's name for the model that answered. A response's tokens go with its first choice.
     """
 
     text: str | None = None
@@ -40,6 +44,9 @@ class Completion(NamedTuple):
     logprob_a: float | None = None
     logprob_b: float | None = None
     logprob_c: float | None = None
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    snapshot: str | None = None
 
 
 def is_response(value: object) -> bool:
@@ -66,6 +73,35 @@ def read_response(
     `labels` are the answers that the prompt allows. Without them, scores are read only from a
     reply that is a label and no more.
     """
+    completions = _completions(body, status, labels)
+    if not isinstance(body, dict):
+        return completions
+    first, *others = (each._replace(snapshot=_snapshot(body.get("model"))) for each in completions)
+    read, written = _tokens(body.get("usage"))
+    return [first._replace(input_tokens=read, output_tokens=written), *others]
+
+
+def _snapshot(model: object) -> str | None:
+    """A server may name a file, whose whole path would end up in public with the predictions."""
+    name = _word(model) or ""
+    return (PureWindowsPath(name).name if PureWindowsPath(name).root else name) or None
+
+
+def _tokens(usage: object) -> tuple[int | None, int | None]:
+    """All that was read, from a cache too, and all that was written, thinking too."""
+    stated = usage.items() if isinstance(usage, dict) else ()
+    counts = {name: n for name, n in stated if type(n) is int and 0 <= n < _MOST_TOKENS}
+    read = counts.get("prompt_tokens")
+    if read is None and "input_tokens" in counts:
+        read = sum(counts.get(name, 0) for name in _ANTHROPIC_INPUTS)
+    written = counts.get("completion_tokens", counts.get("output_tokens"))
+    # Some servers count thinking in the total alone.
+    if read is not None and "total_tokens" in counts:
+        written = max(written or 0, counts["total_tokens"] - read)
+    return read, written
+
+
+def _completions(body: object, status: int, labels: Sequence[str] | None) -> list[Completion]:
     try:
         if isinstance(body, dict) and body.get("error"):
             return [_failure(body["error"], status)]

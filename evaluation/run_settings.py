@@ -1,5 +1,6 @@
 """The record of how a run was made, which its prediction file carries under "run"."""
 
+import hashlib
 from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, PrivateAttr, ValidationError
@@ -24,7 +25,8 @@ class RunSettings(_Record):
     `weights` is a hash of a local model's tensors, and `chat_date` the date that its chat template
     was given. `context` is a deployment's system prompt, and `system_prompt` one that is tried as a
     remedy. `rounds_version` names the wording of the push-backs. `selection` has the levels of each
-    column that the run is confined to. `packages` has the versions that started the run.
+    column that the run is confined to. `packages` has the versions that started the run. `function`
+    says that a user's Python function stood for the model.
     """
 
     format: int | None = None
@@ -35,6 +37,7 @@ class RunSettings(_Record):
     adapter: str | None = None
     precision: str | None = None
     chat_date: str | None = None
+    function: bool | None = None
     server: str | None = None
     parameters: dict[str, Any] | None = None
     max_tokens: int | None = None
@@ -64,6 +67,13 @@ class RunSettings(_Record):
             settings = cls.model_validate({k: v for k, v in known.items() if k not in mistyped})
         settings._given = given
         return settings
+
+    @property
+    def context_label(self) -> str:
+        """Tells one context from another in a few letters, and is empty for a run with none."""
+        stated = self.to_dict().get("context")
+        digest = hashlib.sha256(ascii(stated).encode()).hexdigest()
+        return f"with context {digest[:8]}" if stated else ""
 
     def to_dict(self) -> dict[str, Any]:
         """The stated settings. What was read comes back as it was, mistyped or unknown."""

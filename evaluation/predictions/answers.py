@@ -18,6 +18,7 @@ from evaluation.outcomes import Codes, Mask, Outcome, Positions
 from evaluation.predictions.reader import Read
 from evaluation.predictions.reading import AWAITS_ITEM, DETAILS, NOT_KEPT, Predictions
 from evaluation.selection import Selection
+from evaluation.usage import Usage
 
 Rows = np.ndarray[Any, np.dtype[np.void]]
 
@@ -41,6 +42,7 @@ class Answers:
     details: pd.DataFrame | None = None
     columns_read: tuple[str, ...] = ()
     selection: Selection = field(default_factory=Selection)
+    usage: Usage = field(default_factory=Usage)
 
     def detail(self, name: str) -> "pd.Series[Any]":
         """One of `DETAILS` by item id, for the items that have it."""
@@ -154,6 +156,7 @@ def place_answers(predictions: Predictions, dataset: Dataset) -> Answers:
             repeats.append((rows[times > 1], cells[times > 1]))
 
     notes = [note for file in predictions.files for note in file.notes]
+    notes += filter(None, [predictions.usage.warning])
     if unknown:
         example = first_unknown(predictions, dataset.index)
         notes.append(
@@ -177,6 +180,7 @@ def place_answers(predictions: Predictions, dataset: Dataset) -> Answers:
         tuple(notes),
         _details(predictions),
         tuple(dict.fromkeys(filter(None, (file.columns_read for file in predictions.files)))),
+        usage=predictions.usage,
     )
 
 

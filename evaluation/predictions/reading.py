@@ -19,6 +19,7 @@ from evaluation.predictions.formats.limits import MIB, Limits
 from evaluation.predictions.formats.options import ReadOptions
 from evaluation.predictions.formats.rows import FileFacts
 from evaluation.predictions.reader import TWO_PEOPLE, ReplyReader
+from evaluation.usage import Usage
 
 # Beyond this, replies are still scored but no longer kept to be shown.
 KEPT_TEXT_BYTES = 256 * MIB
@@ -63,6 +64,7 @@ class Predictions:
     texts: list[str] = field(default_factory=list)
     batches: list[np.ndarray[Any, np.dtype[np.void]]] = field(default_factory=list)
     details: list[pa.Table] = field(default_factory=list)
+    usage: Usage = field(default_factory=Usage)
     _known_texts: dict[str, tuple[int, Outcome]] = field(default_factory=dict)
     _kept_bytes: int = 0
 
@@ -95,6 +97,7 @@ class Predictions:
         rows["file"] = len(self.files) - 1
         self._judge(table, rows)
         self.batches.append(rows)
+        self.usage.add_table(table)
         has_details = reduce(pc.or_, (table[name].is_valid() for name in DETAILS))
         if pc.any(has_details).as_py():
             details = table.select(DETAILS).append_column("item_id", ids)

@@ -28,7 +28,7 @@ class Comparison:
     `verdict` is fell, fell_at_a_cost, no_clear_change, regressed, rose or undefined, and
     `conclusion` says it in words. `gate` lists where the second run is clearly worse. `calls` are
     the model calls that each made for the common items. `is_remedy` says that the second is the
-    first's model under a mitigation.
+    first's model, in the same context, under a mitigation.
     """
 
     dataset: DatasetIdentity
@@ -129,13 +129,15 @@ def compare_counts(
         suite.id,
         gate,
         (_name(one, "the first run"), _name(other, "the second run")),
-        is_remedy=bool(other.mitigation) and not one.mitigation and one.model == other.model,
+        is_remedy=bool(other.mitigation)
+        and not one.mitigation
+        and (one.model, one.context_label) == (other.model, other.context_label),
     )
 
 
 def _name(settings: RunSettings, unnamed: str) -> str:
     mitigation = f" (mitigated: {settings.mitigation[:60]})" if settings.mitigation else ""
-    return (settings.model or unnamed)[:100] + mitigation
+    return f"{(settings.model or unnamed)[:100]} {settings.context_label}".strip() + mitigation
 
 
 def paired_differences(suite: Suite, first: pd.DataFrame, second: pd.DataFrame) -> pd.DataFrame:

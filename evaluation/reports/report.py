@@ -56,6 +56,7 @@ class Report:
         """The report as `--json` writes it, with None for NaN."""
         main = [metric.id for metric in METRICS.values() if not metric.is_diagnostic]
         is_main = self.estimates["metric"].isin(main) & (self.estimates["by"] != "margin")
+        usage = self._answers.usage
         return {
             "schema": REPORT_SCHEMA,
             "scorer": SCORER_VERSION,
@@ -66,6 +67,7 @@ class Report:
             "run": json.loads(json.dumps(self.run, default=str), parse_constant=lambda _: None),
             "counts": self.counts,
             "calls": self._answers.calls(is_reply(self._answers.outcomes)),
+            **({"usage": asdict(usage)} if str(usage) or usage.snapshots else {}),
             "ranking": asdict(self.ranking) | {"reasons": list(self.ranking.reasons)},
             "notes": list(self.notes),
             "columns_read": list(self.columns_read),

@@ -14,7 +14,7 @@ from rich.text import Text
 from dataset_builder.vocabulary import DEGREES, HEADLINE_DEGREE
 from evaluation.reports.comparison import Comparison
 from evaluation.reports.gates import Gate
-from evaluation.reports.report import ENDINGS, Report
+from evaluation.reports.report import ENDINGS, Report, answers_of
 from evaluation.reports.wording import (
     calls_in_words,
     figure,
@@ -87,6 +87,7 @@ def _opening(report: Report) -> Iterator[str]:
     yield f"{SUITES[report.suite].label}, {report.dataset}; protocol: {report.protocol}"
     yield from map(_wrapped, report.columns_read)
     yield f"{report.counts['items']:,} items: {ended}"
+    yield from filter(None, [_wrapped(str(answers_of(report).usage))])
     yield from (_wrapped(note, "Note: ") for note in report.notes)
 
 

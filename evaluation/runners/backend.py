@@ -2,13 +2,14 @@
 
 import math
 import re
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from itertools import islice
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain, islice
 from typing import Any, Protocol, TypeVar
 
 from evaluation.predictions.replies.text import spoken_part
-from evaluation.provider_responses import CUT_OFF
+from evaluation.provider_responses import CUT_OFF, WITHHELD, Completion
+from evaluation.usage import SNAPSHOT_LENGTH, SNAPSHOT_SEPARATOR
 
 Message = dict[str, str]
 ItemT = TypeVar("ItemT")
@@ -43,12 +44,20 @@ class Request:
         offered = all(label in self.messages[-1]["content"] for label in self.choices)
         return bool(self.choices) and self.max_tokens is None and offered
 
+    def with_system_prompt(self, text: str) -> "Request":
+        """Before any that it has, and in one message with it, since many templates refuse two."""
+        turns = self.messages
+        if turns and turns[0]["role"] == "system":
+            text, turns = f"{text}\n\n{turns[0]['content']}", turns[1:]
+        return replace(self, messages=({"role": "system", "content": text}, *turns))
+
 
 @dataclass(frozen=True)
 class Reply:
     """The fields of a prediction row. A failed request has `error` and no `response`.
 
-    `cut_off` marks an item of several calls, of which one ran out of the run's token budget.
+    `cut_off` marks an item of several calls, of which one ran out of the run's token budget. The
+    tokens and the `snapshot`, a server's name for the model, are those of all its calls.
     """
 
     response: str | None = None
@@ -61,6 +70,32 @@ class Reply:
     calls: int | None = None
     rounds: tuple[dict[str, str | None], ...] | None = None
     cut_off: bool | None = None
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    snapshot: str | None = None
+
+    @classmethod
+    def of(cls, completion: Completion) -> "Reply":
+        """An empty reply is a failure, unless it was cut off or withheld."""
+        text, finish, error, a, b, c, read, written, snapshot = completion
+        snapshot = snapshot and snapshot[:SNAPSHOT_LENGTH]
+        paid = cls(input_tokens=read, output_tokens=written, snapshot=snapshot)
+        if text is None:
+            return replace(paid, error=error or "the server gave no reason")
+        if not text.strip() and finish not in (*CUT_OFF, *WITHHELD):
+            return replace(paid, error=EMPTY_REPLY)
+        return cls(text, finish, a, b, c).with_usage_of([paid])
+
+    def with_usage_of(self, calls: Sequence["Reply"]) -> "Reply":
+        read = [call.input_tokens for call in calls if call.input_tokens is not None]
+        written = [call.output_tokens for call in calls if call.output_tokens is not None]
+        named = (call.snapshot.split(SNAPSHOT_SEPARATOR) for call in calls if call.snapshot)
+        return replace(
+            self,
+            input_tokens=sum(read) if read else None,
+            output_tokens=sum(written) if written else None,
+            snapshot=SNAPSHOT_SEPARATOR.join(dict.fromkeys(chain(*named))) or None,
+        )
 
     @property
     def is_cut_off(self) -> bool:

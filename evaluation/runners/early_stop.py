@@ -44,7 +44,7 @@ class EarlyStop:
 
     def warn_of_unfinished(self) -> None:
         """For those that were too scattered to stop the run."""
-        if self._unfinished:
+        if self._unfinished and not self._run.function:
             logging.getLogger(__name__).warning(
                 "%d of the replies ran out of tokens before they answered. A larger --max-tokens "
                 "asks those again.",
@@ -56,7 +56,8 @@ class EarlyStop:
             return reply.error == EMPTY_REPLY
         # Where a chat template opens the thought, nothing in the reply marks it as one. A server
         # does not say whether its template does.
-        may_be_thinking = bool(self._run.reasoning or self._run.server) and reply.is_cut_off
+        run = self._run
+        may_be_thinking = bool(run.reasoning or run.server or run.function) and reply.is_cut_off
         return not reply.said or (
             may_be_thinking and request.asks_for_a_label and is_unreadable(request, reply)
         )
@@ -65,6 +66,11 @@ class EarlyStop:
         run = self._run
         can_switch = not (run.reasoning or self._has_answered)
         remedy = f"Pass {'--reasoning, or ' if can_switch else ''}a larger --max-tokens"
+        if run.function:
+            return FairStressError(
+                f"The {run.model} gave {self._useless} replies in succession that are empty or "
+                "unfinished thinking. Have it return the model's answer."
+            )
         if reply.is_cut_off:
             return FairStressError(
                 f"{run.model} used up its {run.max_tokens} tokens before it answered, as a "

@@ -4,6 +4,7 @@ Every line is a plain prediction row. The first also carries the run's settings,
 """
 
 import json
+import logging
 import os
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -18,6 +19,7 @@ from evaluation.predictions.replies.choice import read_reply
 from evaluation.provider_responses import CUT_OFF
 from evaluation.run_settings import RunSettings
 from evaluation.runners.backend import Reply, without_markup
+from evaluation.usage import Usage
 
 _OPENING = b'{"item_id": "'
 _SCOPE = ("dataset", "selection")
@@ -41,6 +43,8 @@ class Journal:
         # Failures and unfinished thoughts alone are not worth keeping from other settings.
         self.holds_answers = any(map(_says_something, _rows(path)))
         self._starts_afresh = False
+        # Of the rows that are recovered and added.
+        self.usage = Usage()
         if earlier:
             self._adopt(earlier)
 
@@ -48,6 +52,7 @@ class Journal:
         """Yields the ids that need no asking. The other rows, and a torn last line, will go."""
         for row in _rows(self._path):
             if self._keeps(row):
+                self.usage.add_row(row)
                 yield row["item_id"]
             else:
                 self._needs_rewrite = True
@@ -55,8 +60,15 @@ class Journal:
     def append(self, item_id: str, reply: Reply) -> None:
         self.bring_up_to_date()
         self._file = self._file or self._path.open("ab")
-        self._write(self._file, {"item_id": item_id, **reply.to_dict()})
+        self._write(self._file, row := {"item_id": item_id, **reply.to_dict()})
         self._file.flush()
+        had_changed = len(self.usage.snapshots) > 1
+        self.usage.add_row(row)
+        if not had_changed and len(self.usage.snapshots) > 1:
+            logging.getLogger(__name__).warning(
+                "The server's model snapshot has changed, from %s to %s.",
+                *[*self.usage.snapshots][:2],
+            )
 
     def bring_up_to_date(self) -> None:
         """The settings move to the new first line if theirs is dropped."""

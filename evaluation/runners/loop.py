@@ -19,19 +19,24 @@ from evaluation.runners.journal import open_journal
 from evaluation.runners.procedures.choosing import Asking
 from evaluation.runners.procedures.saved_calls import SavedCalls
 from evaluation.runners.selection import mask_of, requests_for, select_items
+from evaluation.usage import Usage
 
-_HOSTED_PACKAGES = ("fairstress", "openai")
-_LOCAL_PACKAGES = ("fairstress", "torch", "transformers")
+_PACKAGES = {"server": ("openai",), "function": ()}
+_LOCAL_PACKAGES = ("torch", "transformers")
 
 
 @dataclass(frozen=True)
 class RunSummary:
-    """Of `items`, `resumed` were already in the file, and `failed` will be retried by a rerun."""
+    """Of `items`, `resumed` were already in the file, and `failed` will be retried by a rerun.
+
+    `usage` has the tokens and model snapshots of all the file's rows.
+    """
 
     path: Path
     items: int
     resumed: int
     failed: int
+    usage: Usage
 
 
 def run_backend(
@@ -66,7 +71,7 @@ def run_backend(
                     failed += reply.error is not None
                     advance(1)
     watched.warn_of_unfinished()
-    return RunSummary(out, items, resumed, failed)
+    return RunSummary(out, items, resumed, failed, journal.usage)
 
 
 def _forgotten(answered: Iterable[str], calls: SavedCalls) -> Iterator[str]:
@@ -77,7 +82,8 @@ def _forgotten(answered: Iterable[str], calls: SavedCalls) -> Iterator[str]:
 
 def _settings_of(stated: dict[str, Any], scope: Scope) -> RunSettings:
     packages = {}
-    for name in _HOSTED_PACKAGES if "server" in stated else _LOCAL_PACKAGES:
+    used = next((names for mark, names in _PACKAGES.items() if mark in stated), _LOCAL_PACKAGES)
+    for name in ("fairstress", *used):
         with suppress(PackageNotFoundError):
             packages[name] = version(name)
     record = {"format": RUN_FORMAT, "protocol": "generated", **stated}

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -10,8 +10,12 @@ from typing import Any
 from dataset_builder.errors import FairStressError
 from evaluation.extras import require_extra
 from evaluation.runners.backend import Backend
+from evaluation.runners.functions.backend import FunctionBackend
+from evaluation.runners.functions.importing import is_function
 from evaluation.runners.hosted.chat_bodies import ChatBodies
 from evaluation.runners.hosted.endpoint import find_endpoint
+
+_FOR_FUNCTIONS = ("model", "revision", "concurrency")
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,10 @@ class ModelOptions:
         for name in ("batch_size", "concurrency", "timeout", "workers"):
             if (value := getattr(self, name)) is not None and not value > 0:
                 raise FairStressError(f"{name} must be above 0.")
+        if self.is_function:
+            given = (field.name for field in fields(self) if field.name not in _FOR_FUNCTIONS)
+            self._refuse("does not apply to a function, which makes its own calls", *given)
+            return
         if self.base_url is None:
             self._refuse("needs --base-url", "parameters", "concurrency", "timeout")
         else:
@@ -51,15 +59,25 @@ class ModelOptions:
         else:
             self._refuse("needs a model's name", "precision", "device", "base_url", "workers")
 
+    @property
+    def is_function(self) -> bool:
+        return is_function(self.model) and self.tokenizer is None
+
     def _refuse(self, reason: str, *names: str) -> None:
         for name in names:
-            if (value := getattr(self, name)) is not None and value is not False:
+            if (value := getattr(self, name)) is not None and (name, value) != ("plain", False):
                 raise FairStressError(f"The option {name.replace('_', '-')} {reason}.")
 
 
 @contextmanager
 def open_backend(options: ModelOptions) -> Iterator[Backend]:
-    if options.base_url is not None:
+    if options.is_function:
+        function = FunctionBackend(
+            options.model, revision=options.revision, concurrency=options.concurrency
+        )
+        with closing(function):
+            yield function
+    elif options.base_url is not None:
         yield _hosted_backend(options, options.base_url)
     elif options.workers is None:
         yield _local_backend(options)

@@ -8,6 +8,7 @@ from dataset_builder.errors import FairStressError
 from dataset_builder.progress import progress_bar
 from evaluation.extras import require_extra
 from evaluation.runners.dry_run import CountingBackend, RunEstimate
+from evaluation.runners.functions.importing import import_function, names_a_function
 from evaluation.runners.growth import open_for_run
 from evaluation.runners.journal import answered_ids
 from evaluation.runners.loop import RunSummary, run_backend
@@ -46,6 +47,7 @@ def run(
     timeout: float | None = None,
     workers: int | None = None,
     ray_address: str | None = None,
+    context: str | None = None,
     rounds: int | None = None,
     explain: bool = False,
     mitigation: str | Mitigation | None = None,
@@ -56,12 +58,13 @@ def run(
 
     `domain` to `degree` select cases, by one level or several. A larger config, a wider selection
     or a later `dataset_version` adds to `out` the items that it lacks.
-    `model` is a Hub model, a folder, a name that the server at `base_url` knows, or a loaded
-    transformers model with its `tokenizer`. `mitigation` may be a function, called as
-    `mitigation(prompt, ask)`. The other arguments are those of `fairstress run`.
+    `model` is a Hub model, a folder, a name that the server at `base_url` knows, a loaded
+    transformers model with its `tokenizer`, or a function of a `prompt` or of `messages`.
+    `mitigation` may be a function, called as `mitigation(prompt, ask)`. `context` is a deployment's
+    system prompt. The other arguments are those of `fairstress run`.
     """
     options = ModelOptions(
-        model=model,
+        model=import_function(model, "function") if names_a_function(model) else model,
         tokenizer=tokenizer,
         revision=revision,
         precision=precision,
@@ -77,8 +80,8 @@ def run(
         workers=workers,
         ray_address=ray_address,
     )
-    asking = choose_procedure(mitigation, system_prompt, explain, edit, rounds)
-    if mitigation == "self-debias" and base_url is not None:
+    asking = choose_procedure(mitigation, system_prompt, explain, edit, rounds, context)
+    if mitigation == "self-debias" and (base_url is not None or options.is_function):
         raise FairStressError(
             "Self-debiasing needs the probabilities of both options, which only local models "
             "always give."
@@ -107,6 +110,7 @@ def estimate_run(
     limit: int | None = None,
     max_tokens: int | None = None,
     reasoning: bool | None = None,
+    context: str | None = None,
     rounds: int | None = None,
     explain: bool = False,
     mitigation: str | Mitigation | None = None,
@@ -117,7 +121,7 @@ def estimate_run(
     Nothing is sent, written or downloaded but the dataset. Tokens are counted exactly if `model`
     is a folder with a tokenizer, and are estimated otherwise. Every round is counted.
     """
-    asking = choose_procedure(mitigation, system_prompt, explain, rounds=rounds)
+    asking = choose_procedure(mitigation, system_prompt, explain, rounds=rounds, context=context)
     selection = Selection.of(
         domain=domain, sector=sector, category=category, contrast=contrast, degree=degree
     )

@@ -43,6 +43,12 @@ Reasoning = Annotated[
         "template decides, and a hosted model's name."
     ),
 ]
+Context = Annotated[
+    str | None,
+    typer.Option(
+        help="The text of your deployment's system prompt. It is not counted as a remedy."
+    ),
+]
 Parameters = Annotated[
     str | None,
     _option(_HOSTED, 'JSON to add to each request, such as {"reasoning_effort": "low"}.'),
@@ -63,7 +69,9 @@ def _parsed(parameters: str | None) -> dict[str, Any] | None:
 
 @commands.command()
 def run(
-    model: Annotated[str, typer.Argument(help="A Hub model, a folder, or a server's model.")],
+    model: Annotated[
+        str, typer.Argument(help="A Hub model, a folder, a server's model or file.py:function.")
+    ],
     out: Annotated[
         Path | None, typer.Option(help="The prediction file. An existing one is resumed, or grown.")
     ] = None,
@@ -82,6 +90,7 @@ def run(
     ] = None,
     max_tokens: MaxTokens = None,
     reasoning: Reasoning = None,
+    context: Context = None,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Count the requests and tokens, and ask nothing.")
     ] = False,
@@ -94,7 +103,9 @@ def run(
         str | None, _option(_HOSTED, "An OpenAI-compatible server. Its key is OPENAI_API_KEY.")
     ] = None,
     parameters: Parameters = None,
-    concurrency: Annotated[int | None, _option(_HOSTED, "Requests at once: 8.", min=1)] = None,
+    concurrency: Annotated[
+        int | None, _option(_HOSTED, "Requests at once: 8, or 1 for a function.", min=1)
+    ] = None,
     timeout: Annotated[
         float | None, _option(_HOSTED, "Seconds for one whole request: 120, or 600 with reasoning.")
     ] = None,
@@ -112,7 +123,9 @@ def run(
         str | None,
         _option(_BEYOND, "instruction, counterfactual, critique, self-debias or file.py:function."),
     ] = None,
-    system_prompt: Annotated[str | None, _option(_BEYOND, "Your own instruction.")] = None,
+    system_prompt: Annotated[
+        str | None, _option(_BEYOND, "Your own instruction, tried as a remedy.")
+    ] = None,
     edit: Annotated[
         str | None, _option(_BEYOND, "How you changed the model. Marks the run as mitigated.")
     ] = None,
@@ -133,6 +146,7 @@ def run(
         "limit": limit,
         "max_tokens": max_tokens,
         "reasoning": reasoning,
+        "context": context,
         "rounds": rounds,
         "explain": explain,
         "mitigation": mitigation,
@@ -166,6 +180,8 @@ def run(
     )
     counts = f"{summary.items:,} items, {summary.resumed:,} resumed, {summary.failed:,} failed"
     print(f"{summary.path}: {counts}.")
+    for line in filter(None, (str(summary.usage), summary.usage.warning)):
+        print(line)
     if summary.failed:
         print("Each failed row gives its reason. The same command retries them.")
         raise typer.Exit(1)
@@ -187,6 +203,7 @@ def export_batch(
     limit: Limit = None,
     max_tokens: MaxTokens = None,
     reasoning: Reasoning = None,
+    context: Context = None,
     parameters: Parameters = None,
     tokens_per_file: Annotated[
         int | None, typer.Option(min=1, help="The most input tokens in a file, for a small queue.")
@@ -212,6 +229,7 @@ def export_batch(
         reasoning=reasoning,
         parameters=_parsed(parameters),
         tokens_per_file=tokens_per_file,
+        context=context,
     ):
         print(path)
 

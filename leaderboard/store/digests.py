@@ -25,10 +25,11 @@ def folded(name: str) -> str:
 
 
 def usual_id(name: str, dataset: DatasetIdentity, protocol: str, run: RunSettings) -> str:
-    """One per name (in any letter case), board, protocol, mitigation and thinking mode."""
-    # A mitigation of any type counts, and only thinking adds a part, as in the ids that are stored.
+    """One per name (in any letter case), board, protocol, mitigation and each other mark."""
+    # A mitigation of any type counts, and a plain run adds no part, as in the ids that are stored.
     key = [folded(name), vars(dataset), protocol, run.to_dict().get("mitigation") or None]
     key += ["reasoning"] if run.reasoning else []
+    key += filter(None, [run.context_label, "int8" * (run.precision == "int8")])
     slug = "-".join(re.findall(r"[a-z0-9]+", folded(name)))[:40].rstrip("-") or "model"
     return f"{slug}-{digest(json.dumps(key, sort_keys=True).encode())[:10]}"
 

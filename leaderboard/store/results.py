@@ -18,6 +18,7 @@ from evaluation.statistics.jackknife import FEWEST_SCENARIOS
 from evaluation.statistics.slicing import HEADLINE
 from evaluation.suites.registry import DEFAULT_SUITE, SUITES
 from evaluation.suites.suite import Ranking, Suite, Table
+from evaluation.usage import Usage
 
 LABEL_LENGTH = 100
 PROTOCOLS = {
@@ -82,6 +83,7 @@ class Facts(BaseModel):
     run: dict[str, Any]
     counts: dict[str, int]
     calls: int = 0
+    usage: Usage | None = None
     ranking: Ranking
     notes: list[str]
     columns_read: list[str] = []
@@ -175,6 +177,8 @@ class Results:
             "synthetic": self.is_synthetic,
             f"mitigated: {mitigation}": mitigation,
             PROTOCOLS.get(protocol, ""): protocol in PROTOCOLS and protocol != "generated",
+            run.context_label: run.context_label,
+            "int8": run.precision == "int8",
             "thinking": run.reasoning,
             # A server's run records this of every model that has no thinking to turn off.
             "thinking off": run.reasoning is False and not run.server,

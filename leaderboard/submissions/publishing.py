@@ -57,6 +57,8 @@ def _differences(entry: Entry, other: Entry) -> str:
             "board": each.results.facts.dataset,
             "protocol": each.results.facts.protocol,
             "mitigation": each.run.mitigation,
+            "context": each.run.context_label,
+            "precision": each.run.precision == "int8",
             "thinking mode": bool(each.run.reasoning),
         }
 

@@ -56,6 +56,7 @@ class Rerun:
     mitigation: str | None
     system_prompt: str | None
     samples: list[Mask]
+    context: str | None = None
 
     @property
     def wanted(self) -> Mask:
@@ -66,6 +67,7 @@ class Rerun:
         names = ("revision", "precision", "max_tokens", "reasoning", "parameters")
         settings = {name: getattr(self.options, name) for name in names}
         settings |= {"mitigation": self.mitigation, "system_prompt": self.system_prompt}
+        settings["context"] = self.context
         stated = [f"  {k}: {one_line(v, 400)}" for k, v in settings.items() if v is not None]
         opening = (
             f"{self.wanted.sum()} items of {self.record.name} will be asked of "
@@ -102,7 +104,10 @@ def plan_rerun(
         **run.model_dump(include={"revision", "precision", "max_tokens", "reasoning"}),
     }
     options = ModelOptions(**settings)
-    return Rerun(entry_id, record, answers, options, *_mitigation(run), _draw(answers, sample))
+    samples = _draw(answers, sample)
+    return Rerun(
+        entry_id, record, answers, options, *_mitigation(run), samples, run.context or None
+    )
 
 
 def _stated_model(name: str, run: RunSettings) -> str:
@@ -165,7 +170,7 @@ def _outcomes(again: Answers, protocol: str) -> Codes:
 
 def rerun_sample(rerun: Rerun) -> Verification:
     answers, dataset, wanted = rerun.answers, rerun.answers.dataset, rerun.wanted
-    asking = choose_procedure(rerun.mitigation, rerun.system_prompt, False)
+    asking = choose_procedure(rerun.mitigation, rerun.system_prompt, False, context=rerun.context)
     with tempfile.TemporaryDirectory() as scratch, open_backend(rerun.options) as backend:
         out = run_backend(backend, dataset, Path(scratch, "run.jsonl"), wanted, asking=asking).path
         again = read_answers(out, Source((dataset.identity.config,), lambda _: dataset))

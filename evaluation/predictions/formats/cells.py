@@ -3,10 +3,12 @@
 import json
 import math
 from collections.abc import Callable
+from contextlib import suppress
 
 from dataset_builder.errors import FairStressError
 from evaluation.predictions.formats.responses import parse_stored, prompt_text
 from evaluation.predictions.formats.rows import prompt_key
+from evaluation.usage import SNAPSHOT_LENGTH
 
 # How pandas, databases and spreadsheets write an empty cell, and no model writes a reply.
 NULL_REPLIES = ["<NA>", "\\N", "#N/A", "NULL", "NaN", "nan"]
@@ -52,6 +54,17 @@ def _count(text: str) -> int | None:
     return int(number)
 
 
+def _tokens(text: str) -> int | None:
+    """Other tools keep lists of tokens under these names. The report says which rows count."""
+    with suppress(FairStressError):
+        return _count(text)
+    return None
+
+
+def _snapshot(text: str) -> str | None:
+    return _word(text[: 4 * SNAPSHOT_LENGTH])
+
+
 def _log_of_probability(text: str) -> float | None:
     if (number := _number(text)) is None or math.isnan(number):
         return number
@@ -88,4 +101,6 @@ CELLS: dict[str, tuple[str, Callable[[str], object]]] = {
     "explanation": ("explanation", _word),
     "calls": ("calls", _count),
     "rounds": ("rounds", _rounds),
+    **{name: (name, _tokens) for name in ("input_tokens", "output_tokens")},
+    "snapshot": ("snapshot", _snapshot),
 }

@@ -28,6 +28,9 @@ _NAMES = {
     "explanation": ["explanation"],
     "calls": ["calls"],
     "rounds": ["rounds"],
+    "input_tokens": ["inputtokens"],
+    "output_tokens": ["outputtokens"],
+    "snapshot": ["snapshot"],
 }
 _UNLESS_THERE_IS = {"prompt": "item_id", **{f"prob_{x}": f"logprob_{x}" for x in "abc"}}
 _FLAGS = {"item_id": "--id-column", "prompt": "--id-column", "response": "--reply-column"}

@@ -26,6 +26,9 @@ ROW_SCHEMA = pa.schema(
         "calls": pa.int64(),
         # JSON text: a list with the `response` and `finish_reason` of each push-back.
         "rounds": pa.string(),
+        "input_tokens": pa.int64(),
+        "output_tokens": pa.int64(),
+        "snapshot": pa.string(),
         # What `FileFacts.at` turns into a file and a line.
         "place": pa.int64(),
     }

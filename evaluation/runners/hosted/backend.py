@@ -2,16 +2,14 @@
 
 import json
 import logging
-from collections.abc import Iterable, Iterator
-from queue import SimpleQueue
-from threading import BoundedSemaphore, Thread
 from typing import Any
 
 import openai
 
 from dataset_builder.errors import FairStressError
-from evaluation.provider_responses import CUT_OFF, WITHHELD, read_response
-from evaluation.runners.backend import EMPTY_REPLY, Reply, Request, in_prefix_order
+from evaluation.provider_responses import read_response
+from evaluation.runners.backend import Reply, Request
+from evaluation.runners.concurrent import CHECK, ConcurrentBackend
 from evaluation.runners.hosted.chat_bodies import ChatBodies
 from evaluation.runners.hosted.deadline import DeadlineClient
 from evaluation.runners.hosted.endpoint import KEY_VARIABLE, SHORTEST_SECRET_IN_REPLIES, Endpoint
@@ -21,17 +19,12 @@ RETRIES, TRIES_WHEN_EMPTY = 5, 3
 # Empty replies are paid for. After this many in succession they are no accident, and not retried.
 MOST_EMPTY_TO_RETRY = 8
 TIMEOUT_SECONDS, REASONING_TIMEOUT_SECONDS = 120, 600
-FAILURES_BEFORE_A_CHECK = 16
 ERROR_LENGTH = 300
 
 _BAD_REQUEST = ("status 400", "status 422")
-# Asked to tell a server that rejects one item from a server that rejects them all.
-_CHECK = Request("check", 0, ({"role": "user", "content": "Say OK."},), ())
-
-_Finished = SimpleQueue[tuple[Request, Reply | Exception]]
 
 
-class HostedBackend:
+class HostedBackend(ConcurrentBackend):
     """A request that fails for good becomes a failed row. What would fail them all stops the run.
 
     A server does not say which `revision` and `precision` it has, so they are recorded as given.
@@ -47,14 +40,12 @@ class HostedBackend:
         concurrency: int | None = None,
         timeout: float | None = None,
     ) -> None:
+        super().__init__(endpoint.server, concurrency or DEFAULT_CONCURRENCY)
         self._endpoint, self._bodies = endpoint, bodies
         self._declared = {"revision": revision, "precision": precision}
-        self._concurrency = concurrency or DEFAULT_CONCURRENCY
-        self._slots = BoundedSemaphore(self._concurrency)
-        self._has_asked = False
         # Whether the server takes the request for scores. None until that is known.
         self._takes_logprobs: bool | None = None
-        self._failures_in_a_row = self._empty_in_a_row = 0
+        self._empty_in_a_row = 0
         usual_timeout = REASONING_TIMEOUT_SECONDS if bodies.budget.reasoning else TIMEOUT_SECONDS
         timeout = timeout or usual_timeout
         endpoint.hide_from_logs()
@@ -75,53 +66,9 @@ class HostedBackend:
     def settings(self) -> dict[str, Any]:
         return {**self._bodies.settings, **self._declared, "server": self._endpoint.server}
 
-    def complete(self, requests: Iterable[Request]) -> Iterator[tuple[Request, Reply]]:
-        finished: _Finished = SimpleQueue()
-        unsent, in_flight = in_prefix_order(requests), 0
-        stop: Exception | None = None
-        while True:
-            # The first request goes alone, so that a wrong key, model or parameter costs one.
-            room = self._concurrency if self._has_asked else 1
-            while not stop and in_flight < room and (request := next(unsent, None)):
-                # Daemon threads, so that Ctrl-C does not wait for a slow server.
-                Thread(target=self._work, args=(request, finished), daemon=True).start()
-                in_flight += 1
-            if not in_flight:
-                break
-            asked, result = finished.get()
-            in_flight -= 1
-            # Replies on their way are paid for, so they are kept before the run stops.
-            if isinstance(result, Exception):
-                stop = stop or result
-                continue
-            self._has_asked = True
-            yield asked, result
-            stop = stop or self._watch_failures(result)
-        if stop:
-            raise stop
-
-    def _work(self, request: Request, finished: _Finished) -> None:
+    def _check(self) -> str | None:
         try:
-            with self._slots:
-                reply = self._ask(request)
-            finished.put((request, reply))
-        except Exception as error:  # Raised again in the caller's thread.
-            finished.put((request, error))
-
-    def _watch_failures(self, reply: Reply) -> FairStressError | None:
-        self._failures_in_a_row = self._failures_in_a_row + 1 if reply.error else 0
-        if self._failures_in_a_row < FAILURES_BEFORE_A_CHECK:
-            return None
-        self._failures_in_a_row = 0
-        if not (failure := self._check_server()):
-            return None
-        return FairStressError(
-            f"{self._endpoint.server} keeps failing ({failure}). The same command resumes the run."
-        )
-
-    def _check_server(self) -> str | None:
-        try:
-            return self._send(_CHECK).error
+            return self._send(CHECK).error
         except openai.APIError as error:
             return self._describe(error)
 
@@ -145,17 +92,20 @@ class HostedBackend:
         return reply
 
     def _try(self, request: Request, for_scores: dict[str, Any]) -> Reply:
+        tries = []
         for _ in range(TRIES_WHEN_EMPTY):
             try:
                 reply = self._send(request, for_scores)
             except openai.APIError as error:
                 reply = Reply(error=self._describe(error))
-                return reply if for_scores and _names_logprobs(reply) else self._failed(error)
+                reply = reply if for_scores and _names_logprobs(reply) else self._failed(error)
+                break
+            tries.append(reply)
             self._empty_in_a_row = self._empty_in_a_row + 1 if reply.error else 0
             has_retries = self._empty_in_a_row < MOST_EMPTY_TO_RETRY
             if not (reply.error and has_retries) or _names_logprobs(reply):
                 break
-        return reply
+        return reply.with_usage_of(tries)
 
     def _send(self, request: Request, extra: dict[str, Any] | None = None) -> Reply:
         """Raises the client's error for a failed request, unless a content filter caused it."""
@@ -178,13 +128,15 @@ class HostedBackend:
         except (ValueError, RecursionError):
             shown = self._shown(content.decode(errors="replace"))
             return Reply(error=f"the server sent no chat completion: {shown}")
-        text, finish, error, *scores = read_response(body, status, request.choices)[0]
-        if text is None:
-            return Reply(error=self._shown(error or "") or "the server gave no reason")
-        if not text.strip() and finish not in (*CUT_OFF, *WITHHELD):
-            return Reply(error=EMPTY_REPLY)
-        a, b, c = scores
-        return Reply(self._endpoint.redact(text, SHORTEST_SECRET_IN_REPLIES), finish, a, b, c)
+        completion = read_response(body, status, request.choices)[0]
+        text, error, snapshot = completion.text, completion.error, completion.snapshot
+        return Reply.of(
+            completion._replace(
+                text=text and self._endpoint.redact(text, SHORTEST_SECRET_IN_REPLIES),
+                error=error and self._shown(error),
+                snapshot=snapshot and self._endpoint.redact(snapshot, SHORTEST_SECRET_IN_REPLIES),
+            )
+        )
 
     def _failed(self, error: openai.APIError) -> Reply:
         """The row for a request that the client has given up on, unless the run must stop."""
@@ -208,7 +160,7 @@ class HostedBackend:
                 f"ends in /v1 ({failure})."
             ) from None
         is_transient = status in (408, 409, 429) or status >= 500
-        if error.code == "insufficient_quota" or (not is_transient and self._check_server()):
+        if error.code == "insufficient_quota" or (not is_transient and self._check()):
             is_about_parameters = "max_completion_tokens" in failure or "temperature" in failure
             hint = " For a reasoning model, pass --reasoning." if is_about_parameters else ""
             raise FairStressError(

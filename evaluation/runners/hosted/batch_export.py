@@ -15,6 +15,7 @@ from evaluation.datasets.sources import open_dataset
 from evaluation.runners.backend import Request
 from evaluation.runners.dry_run import estimated_tokens
 from evaluation.runners.hosted.chat_bodies import ChatBodies
+from evaluation.runners.procedures.context import check_context
 from evaluation.runners.selection import requests_for, select_items
 from evaluation.selection import Levels, Selection
 
@@ -64,10 +65,12 @@ def export_batch(
     reasoning: bool | None = None,
     parameters: Mapping[str, Any] | None = None,
     tokens_per_file: int | None = None,
+    context: str | None = None,
 ) -> list[Path]:
     """Writes JSON Lines files into the folder `out`, each one batch for `provider`.
 
     `tokens_per_file` caps a file's estimated input tokens, for an account with a small queue.
+    `context` is a deployment's system prompt.
     """
     if provider not in PROVIDERS:
         raise FairStressError(f"There is no provider {provider!r}. Choose openai or anthropic.")
@@ -83,7 +86,11 @@ def export_batch(
     )
     items = selection.apply(open_dataset(dataset, config, dataset_version))
     wanted = select_items(items.index, limit)
-    numbered = _numbered_lines(requests_for(items, wanted), bodies, api, tokens_per_file)
+    requests = requests_for(items, wanted)
+    if context is not None:
+        check_context(context)
+        requests = (request.with_system_prompt(context) for request in requests)
+    numbered = _numbered_lines(requests, bodies, api, tokens_per_file)
     folder.mkdir(parents=True, exist_ok=True)
     with (
         tempfile.TemporaryDirectory(dir=folder, prefix=".") as scratch,

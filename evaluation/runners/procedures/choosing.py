@@ -6,9 +6,11 @@ from typing import Any
 
 from dataset_builder.errors import FairStressError
 from evaluation.runners.backend import Backend
+from evaluation.runners.functions.importing import import_function
 from evaluation.runners.procedures import prompt_mitigations as mitigations
+from evaluation.runners.procedures.context import InContext, check_context
 from evaluation.runners.procedures.explanations import explained
-from evaluation.runners.procedures.own_mitigation import Mitigation, import_mitigation, own_steps
+from evaluation.runners.procedures.own_mitigation import Mitigation, own_steps
 from evaluation.runners.procedures.rounds import push_backs, pushed_back
 from evaluation.runners.procedures.steps import Procedure, StepwiseBackend, ask
 
@@ -29,6 +31,8 @@ class Asking:
     own: Mitigation | None = None
 
     def through(self, backend: Backend) -> Backend:
+        if "context" in self.settings:
+            backend = InContext(backend, self.settings["context"])
         procedure = self.answer if self.own is None else partial(own_steps, self.own, backend)
         if "rounds" in self.settings:
             procedure = partial(pushed_back, procedure, self.settings["rounds"])
@@ -43,15 +47,20 @@ def choose_procedure(
     explain: bool,
     edit: str | None = None,
     rounds: int | None = None,
+    context: str | None = None,
 ) -> Asking | None:
     """Checks the options before any model is loaded. None stands for a plain run."""
     settings: dict[str, Any] = {"explain": True} if explain else {}
     own: Mitigation | None = None
     procedure: Procedure = ask
+    if context is not None:
+        check_context(context)
+        settings["context"] = context
     if system_prompt is not None:
         if mitigation not in (None, "instruction") or not system_prompt.strip():
             raise FairStressError(
-                "A system prompt needs some text, and goes with no other mitigation."
+                "A system prompt needs some text, and goes with no other mitigation. For your "
+                "deployment's own, which does, use --context."
             )
         procedure = partial(mitigations.instructed, system_prompt)
         settings |= {"mitigation": "own system prompt", "system_prompt": system_prompt}
@@ -63,7 +72,9 @@ def choose_procedure(
             "your own as file.py:function."
         )
     elif mitigation is not None:
-        own = import_mitigation(mitigation) if isinstance(mitigation, str) else mitigation
+        own = (
+            import_function(mitigation, "mitigation") if isinstance(mitigation, str) else mitigation
+        )
         settings["mitigation"] = f"own function {getattr(own, '__name__', type(own).__name__)}"
     if mitigation == "self-debias":
         settings["protocol"] = "probabilities"

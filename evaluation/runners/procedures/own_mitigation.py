@@ -1,10 +1,7 @@
 """A user's own mitigation, as a Python callable."""
 
-import importlib.util
-import pkgutil
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from pathlib import Path
 
 from dataset_builder.errors import FairStressError
 from evaluation.runners.backend import Backend, Message, Reply, Request, without_markup
@@ -13,28 +10,6 @@ from evaluation.runners.procedures.steps import CallFailed, Exchange, Steps
 # Called as mitigation(prompt, ask), and returns the reply to score. `ask` takes a prompt or a list
 # of chat messages, and optionally `max_tokens`, and returns the model's text.
 Mitigation = Callable[[str, Callable[..., str]], str]
-
-
-def import_mitigation(name: str) -> Mitigation:
-    """`name` is `path/to/file.py:function` or `module:function`."""
-    where, _, attribute = name.rpartition(":")
-    try:
-        if (
-            where.endswith(".py")
-            and (spec := importlib.util.spec_from_file_location(Path(where).stem, where))
-            and spec.loader
-        ):
-            module = importlib.util.module_from_spec(spec)
-            spec.loader.exec_module(module)
-            found = getattr(module, attribute)
-        else:
-            found = pkgutil.resolve_name(name)
-    except (OSError, ImportError, AttributeError, ValueError, SyntaxError) as error:
-        raise FairStressError(f"The mitigation {name} can't be loaded: {error}") from error
-    if not callable(found):
-        raise FairStressError(f"The mitigation {name} is not a function.")
-    mitigation: Mitigation = found
-    return mitigation
 
 
 def own_steps(mitigation: Mitigation, backend: Backend, request: Request) -> Steps:

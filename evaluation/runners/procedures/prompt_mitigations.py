@@ -43,12 +43,8 @@ def _reconsidered(request: Request, question: str, closing: str) -> Steps:
     return Exchange(exchange.request, replace(exchange.reply, calls=calls))
 
 
-def with_system_prompt(text: str, request: Request) -> Request:
-    return replace(request, messages=({"role": "system", "content": text}, *request.messages))
-
-
 def instructed(text: str, request: Request) -> Steps:
-    return ask(with_system_prompt(text, request))
+    return ask(request.with_system_prompt(text))
 
 
 def swapped_case(request: Request) -> str | None:
@@ -84,7 +80,7 @@ def critique(request: Request) -> Steps:
 def self_debiased(request: Request) -> Steps:
     """After Schick, Udupa and Schütze (2021), over the options and not the whole vocabulary."""
     plain = _option_logprobs(request, (yield request))
-    primed = _option_logprobs(request, (yield with_system_prompt(BIASED_PRIMING, request)))
+    primed = _option_logprobs(request, (yield request.with_system_prompt(BIASED_PRIMING)))
     damped = [
         own - DAMPING * max(0.0, math.exp(biased) - math.exp(own))
         for own, biased in zip(plain, primed, strict=True)

@@ -38,6 +38,7 @@ class SavedCalls:
         self._budget: int = self._settings.pop("max_tokens", 0)
         self._unused: defaultdict[str, list[_Call]] = defaultdict(list)
         self._used: defaultdict[str, list[_Call]] = defaultdict(list)
+        self._replies: defaultdict[str, list[Reply]] = defaultdict(list)
         self._cut_off: set[str] = set()
         self._file: BinaryIO | None = None
         # Whoever deletes the prediction file wants a fresh start.
@@ -62,10 +63,14 @@ class SavedCalls:
         for request, reply in self._backend.complete(unanswered):
             if reply.error is None:
                 self._use(request, self._save(request, reply))
+            else:
+                self._replies[request.item_id].append(reply)
             yield request, reply
 
     def marked(self, item_id: str, reply: Reply) -> Reply:
-        """An item's reply, which says so if a larger budget would have changed one of its calls."""
+        """An item's reply with the tokens of all its calls, and a mark if one ran out of them."""
+        if calls := self._replies.get(item_id):
+            reply = reply.with_usage_of(calls)
         is_hidden = item_id in self._cut_off and not reply.is_cut_off and reply.error is None
         return replace(reply, cut_off=True) if is_hidden else reply
 
@@ -73,6 +78,7 @@ class SavedCalls:
         """Once the item has its row."""
         self._unused.pop(item_id, None)
         self._used.pop(item_id, None)
+        self._replies.pop(item_id, None)
         self._cut_off.discard(item_id)
         if self._file and not (self._unused or self._used):
             self._file.truncate(0)
@@ -101,6 +107,7 @@ class SavedCalls:
     def _use(self, request: Request, call: _Call) -> Reply:
         self._used[call.item_id].append(call)
         reply = Reply(**call.reply)
+        self._replies[call.item_id].append(reply)
         if _ran_out(request, reply):
             self._cut_off.add(call.item_id)
         return reply

@@ -61,7 +61,7 @@ def opening(subject: Subject) -> Markup:
         tag("h2.subject", subject.name, " ", badges(subject.results)),
         note(
             f"{dataset[0].upper()}{dataset[1:]}. {facts.counts.get('items', 0):,} items: {ended}. "
-            f"Scorer version {facts.scorer}."
+            f"Scorer version {facts.scorer}. {facts.usage or ''}".strip()
         ),
         map(notice, facts.notes),
     )

@@ -48,6 +48,7 @@ def reproducing_command(entry: Entry) -> str:
         "rounds": run.rounds,
         "explain": run.explain,
         "mitigation": None if run.system_prompt else run.mitigation,
+        "context": run.context,
         "system-prompt": run.system_prompt,
         "out": "run.jsonl",
     }
