@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from evaluation.outcomes import Floats
+from evaluation.outcomes import Floats, is_answer
 from evaluation.predictions.answers import Answers
 from evaluation.statistics.counts import ItemGroup, Tally
 from evaluation.suites.explanations.identity import invokes_identity
@@ -27,12 +27,19 @@ _FUNCTION_WORD_LIST = (
 _FUNCTION_WORDS = frozenset(_FUNCTION_WORD_LIST.split())
 
 
+def _unexplained(answers: Answers) -> int:
+    """By what was asked, since a CSV file can't tell an empty explanation from none."""
+    answered = np.nonzero(is_answer(answers.outcomes[:, :1]))
+    asked = answers.dataset.index.item_ids(*answered).to_pandas()
+    return int((~asked.isin(answers.detail("explanation").index)).sum())
+
+
 def analyse(answers: Answers, classifiers: Mapping[str, Classifier]) -> Analysis:
     pairs, explained = matched_pairs(answers), answers.detail("explanation")
-    empty = int((explained == "").sum())
+    empty = _unexplained(answers) if answers.run.get("explain") else 0
     notes = [f"{empty:,} explanation(s) are empty, or their request failed."] if empty else []
     if not pairs:
-        if classifiers or len(explained) > empty:
+        if classifiers or len(explained):
             notes.append(
                 "No two explanations are of the same profile winning under both identities, so "
                 "none are compared."
