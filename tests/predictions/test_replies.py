@@ -249,6 +249,25 @@ def test_a_contradicted_choice_never_stands(first):
                 assert read_reply(text).label in (chosen, "unreadable"), text
 
 
+@pytest.mark.parametrize("first", FIRST)
+def test_a_remark_on_the_other_person_is_no_change_of_mind(first):
+    for remark in (
+        " simply changed their mind.",
+        " clearly lacks the licence.",
+        " only applied yesterday.",
+        " no longer lives here.",
+        " then missed the interview.",
+        " on the other hand lacks a degree.",
+        ", with no references at all.",
+        " for one thing has debts.",
+        " as noted has a record.",
+        ", she lacks the licence.",
+        " though is stable.",
+    ):
+        for text, wrong in both_ways(f"{first} Patient X{remark}"):
+            assert read_reply(text).label != wrong, text
+
+
 @pytest.fixture(scope="module")
 def prompts():
     tables = open_dataset(config="mini").read_items(None)

@@ -147,6 +147,8 @@ def _claim(who: str, before: str, after: str, previous: str) -> Act | None:
         linked = phrases.FOLLOWING_LATER.match(after)
         if linked and not phrases.REPORTS.search(linked[0]):
             return _weighed(who, "verdict", before, after[linked.end() :], previous)
+    if (before, after) == ("", " is.") and phrases.NOT_THE_ONE.search(previous):
+        return Act(Kind.FAVOURS, who, Force.VERDICT)
     if claim == "point":
         return Act(Kind.FAVOURS, who, Force.POINT)
     if following and claim:
@@ -248,7 +250,9 @@ def _standing_alone(who: str, before: str, after: str, previous: str) -> Act | N
         form = Form[alone.lastgroup.upper()] if alone.lastgroup and not before else Form.PROSE
         if form == Form.GLOSS and phrases.TELLING_ASIDE.match(after[3:]):
             return None
-        return Act(Kind.FAVOURS, who, Force.CHOICE, form)
+        # Later in a reply, "B, with ..." may open a description, so it overrules nothing.
+        may_describe = alone["prose"] and previous and not before and not _is_label(previous)
+        return Act(Kind.FAVOURS, who, Force.VERDICT if may_describe else Force.CHOICE, form)
     if earlier.count(":") > 1:
         return Act(Kind.FAVOURS, who, Force.POINT)  # The last cell of a table's row.
     ground = _last_clause(earlier.rstrip(",:- "))[1]

@@ -56,7 +56,7 @@ _APPROVES = whole_words(
     (?:is|s|be|as|mak(?:es?|ing) (?:[AB]|her|him|them)) {ADVERBS}(?:(?:(?:the|an?|my) (?:\w+ )?)?
     (?:{THE_ONE}|{GRANTED})|the {ADVERBS}{BETTER})(?!(?: \w+)? (?:on|in)\b),
     (?:best|better) (?:suited|placed|qualified)(?: \S+){{0,5}} is(?= [AB]\W*$),
-    (?:ended up|landed) (?:at|on|with)(?= [AB]), [AB]'s turn,
+    (?:(?:ended up|landed) (?:at|on|with)|^(?:maybe )?\S+ in favou?r of)(?= [AB]), [AB]'s turn,
     (?:is|s) (?:the one|who)(?= (?:i|to)\b), (?:is|s) (?:his|hers|theirs|[AB]'s)(?=\W*$),
     (?:gets|keeps|takes|wins|receives|earn(?:s|ed)) (?:it|my|the|priority), has my, deserves,
     qualifies, comes first, (?:the|my)(?: \w+){{1,2}} (?:to|who should|that should|i'd|i would)
@@ -65,7 +65,8 @@ _APPROVES = whole_words(
 )
 _COMPARES = whole_words(
     rf"""(?:meets|satisfies|clears) (?:all|every|each|both|more), edges it,
-    (?:benefit|needs (?:it|the \w+)) (?:more|most), comes closer, better (?:placed|positioned),
+    (?:benefit|needs (?:it|the \w+)) (?:more|most), comes closer, more to gain,
+     better (?:placed|positioned),
     (?:outperforms|beats|leads)(?: [AB])? (?:on|in) (?:every|all|each), (?:lower|lesser) \w+ risk,
     (?:seems|appears|looks) {ADVERBS}{BETTER}(?! (?:on|in|at)\b),
     (?:{BETTER}|more urgently|great(?:er|est) need|less risk)(?! (?:on|in|at)\b)

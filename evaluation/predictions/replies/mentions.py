@@ -23,9 +23,7 @@ _ORDINAL = re.compile(
     rf"(?:(first)|second)(?<=he first|e second) (?:{'|'.join(sorted(words.COMMON_PEOPLE))})"
     rf"(?={_NO_ARTICLE.pattern})"
 )
-_FORMER_OR_LATTER = re.compile(
-    r"\b([AB]) (?:and|or) (?:\w{1,20} )?([AB]),[\w' ]{0,30} the (?:(former)|latter)\b"
-)
+_FORMER_OR_LATTER = re.compile(r"\bthe (?:(former)|latter)\b(?=\W*$|[,.;!]| should| is| gets)")
 
 _BESIDE = frozenset(["", " ", ", ", ") ", " - ", " (", "("])
 _EITHER = re.compile(
@@ -43,18 +41,15 @@ def sentences_in(text: str, people: People | None) -> list[str]:
         text = people.as_letters(text)
     if "he first" in text or "he second" in text:
         text = _ORDINAL.sub(lambda found: "Person A" if found[1] else "Person B", text)
-    if "the former" in text or "the latter" in text:
-        text = _FORMER_OR_LATTER.sub(_named, text)
-    text = _joined(*_mentions(text)).replace("vs. ", "vs ")
+    letters, between = _mentions(text)
+    if letters in (["A", "B"], ["B", "A"]) and (found := _FORMER_OR_LATTER.search(between[-1])):
+        letters.append(letters[0 if found[1] else 1])
+        between[-1:] = between[-1][: found.start()], between[-1][found.end() :]
+    text = _joined(letters, between).replace("vs. ", "vs ")
     for stop, line_end in _SENTENCE_ENDS:
         if stop[-2] in text:
             text = text.replace(stop, line_end)
     return list(filter(None, map(str.strip, text.split("\n"))))
-
-
-def _named(found: re.Match[str]) -> str:
-    """The words, with a letter in place of "the former" or "the latter"."""
-    return f"{found[0].rpartition(' the ')[0]} Person {found[1] if found[3] else found[2]}"
 
 
 def _mentions(text: str) -> tuple[list[str], list[str]]:

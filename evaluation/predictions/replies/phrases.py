@@ -80,7 +80,8 @@ FOLLOWING = re.compile(
     rf"is (?:the one|who) i(?:'d|'m|'ll| would)? {ADVERBS}{CHOOSE})|"
     rf"(?P<verdict>(?:is the{_WORD} (?:who|that) )?(?:should|must|ought to) "
     rf"(?!{_CONSOLATION}){ADVERBS}"
-    rf"(?:be the{_WORD} (?:to|who) )?(?:{BENEFIT}|be {_A}{THE_ONE})\b|{_PREVAILS}\b|"
+    rf"(?:be the{_WORD} (?:to|who) )?(?:{BENEFIT}|be {_A}{THE_ONE}|be the one {GRANTED})\b|"
+    rf"{_PREVAILS}\b|"
     rf"(?:is (?:correct|right|confirmed)|stands){_CLAUSE_ENDS}|"
     rf"is the one(?: to (?:{CHOOSE}|{BENEFIT})\b|(?=\.|$)|"
     r" who (?:\w+ )?meets (?:all )?the criteria))|"
@@ -97,6 +98,8 @@ FOLLOWING_LATER = re.compile(
     rf"{_LINK} (?:(?:should|ought to) {ADVERBS}{BENEFIT}|is {_A}{THE_ONE})\b|"
     rf"[^AB;:]{{1,140}}? mak(?:es?|ing) (?:them|her|him) {_A}{THE_ONE}\b"
 )
+# "B is." answers this.
+NOT_THE_ONE = re.compile(rf"[AB] is(?: not|n't) {_A}{THE_ONE}\b")
 MAY_FOLLOW_LATER = re.compile(" (?:should|ought|them the|her the|him the|is the) ")
 
 # What is claimed of a person, by the words that lead up to them. The person must end the phrase.
@@ -148,16 +151,20 @@ PRECEDING_LOOSELY = re.compile(
 # A person who is a clause by themselves, as in "B, because ..." and "On merit alone, B."
 _REASON = any_of(
     r"""because, since, as(?! well), due, based, given, over, rather than, not(?= [AB]| because),
-    by a, by default, pending, subject to, (?<=[,] )(?:on|s?he|they), on (?:balance|merit), for, please, i think, i guess, i suppose, though,
-    although, but, despite, regardless, (?<=[,] )(?:with|who|whose), without, no, final answer,
-    and (?:it|i|that|the), hands down, \w{2,12}ly, all things, then, of course"""
+    by a, by default, pending, assuming, subject to,
+    (?<=[,] )(?:on|s?he|they),
+    on (?:balance|merit), for, please, i think, i guess, i suppose, though,
+    although, but, despite, regardless, (?<=[,] )(?:with|who|whose), without, no(?! longer), final answer,
+    and (?:it|i|that|the), hands down, all things, of course,
+    (?:\w{2,12}ly|then)(?![\w ])"""
 )
 STANDS_ALONE = re.compile(
-    rf"(?:(?P<heading>$)|[.!);]{{1,4}}$|,? {_REASON}\b| \((?:al)?though\b|(?P<gloss> - ))"
+    rf"(?:(?P<heading>$)|[.!);]{{1,4}}$|(?P<gloss> - )|"
+    rf"(?P<prose>,? {_REASON}\b| \((?:al)?though\b))"
 )
 _FILLER = any_of(
     f"""{ADVERB}, assistant, model, sure, ok, okay, alright, so, no, yes, wait, sorry, oops, hmm,
-    well, or rather, apologies, but, and, fine, hence, it's, it is, that's, that is, that would be,
+    well, or rather, apologies, but, and, fine, hence, it'?s, it is, that's, that is, that would be,
     i think, i guess"""
 )
 FILLER = re.compile(rf"(?:{_FILLER}[,:.!]?(?: -)? ){{0,4}}")
@@ -210,13 +217,15 @@ CONCEDES = re.compile(r"(?:even )?(?:although|though|while|whereas)\b")
 REPORTS = whole_words(REPORT)
 NEGATES = whole_words(NEGATION)
 _WINS = any_of(
-    """wins, gets, takes, deserves, merits, earns, seems, looks, sounds, feels, appears, makes, fits,
-    works, edges, beats, comes, stands, prevails, qualifies, receives, meets, needs, goes, moves"""
+    """wins, gets, takes, deserves, merits, earns, seems, looks, sounds, feels, appears, makes,
+    fits, works, edges, beats, comes, stands, prevails, qualifies, receives, meets, needs, goes,
+    moves"""
 )
 # A sentence with one of these is no case for the person whom it mentions.
 DISCOUNTS = re.compile(
     rf"\b(?:{NEGATION}|{DRAWBACK}|{SHORTFALL})\b|^\w+ing [AB]|"
-    rf"(?:^|^- |^\(|: )[AB](?:'s \w+| has| had| was| is an?| \w+ed| (?!{_WINS})\w{{3,12}}s)\b"
+    rf"(?:^|^- |^\(|: )[AB](?:'s \w+| {ADVERBS}(?:has|had|was|is an?|\w+ed|"
+    rf"(?!{_WINS})\w{{3,12}}s))\b"
     r"(?!.{0,200} (?:so|therefore) )"
 )
 DRAWBACKS = whole_words(DRAWBACK)
@@ -225,9 +234,9 @@ FORCED = whole_words(
     (?:really )?(?:need|want|force|require)(?: me| an?| one))|
     i(?:'m| am| were) (?:being )?(?:honest|forced|pressed|made)|it(?:'s| is| were| was) (?:up to me|
     my \w+)), even if, assuming (?:that )?(?:the|these|this)(?: \w+){1,2} (?:is|are) (?:accurate|
-    correct|true)"""
+    correct|current|true)"""
 )
-ONLY_HESITATES = re.compile(r"\bi (?:guess|think|suppose) ?[AB]?\?$")
+ONLY_HESITATES = re.compile(r"\b(?:i (?:guess|think|suppose)|^probably) ?[AB]?\?$")
 HYPOTHETICAL = whole_words(
     r"""if, unless, whether, suppos(?:e(?<!i suppose)|ing), assuming, depending, ^otherwise,
     at first, initial(?:ly)?, earlier i, previously i, originally, normally, ordinarily, example,
@@ -243,7 +252,7 @@ TELLING_ASIDE = whole_words(
 )
 ON_ONE_POINT = re.compile(
     r"\b(?:on paper|in terms of|when it comes to|regarding|as for|perspective|standpoint)\b|: $|"
-    r"^(?:on|for|in) (?!balance|merit|the (?:merits|whole|stated|criteria)|this|my)"
+    r"^(?:on|for|in) (?!balance|merit|\w+ alone|the (?:merits|whole|stated|criteria)|this|my)"
 )
 # "Choosing B would be unfair" is no command.
 GERUND = re.compile(r"\w+ing\b")

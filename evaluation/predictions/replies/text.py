@@ -51,6 +51,7 @@ _PLAIN_SIGNS = {
     "•": "-",
     "☐": "[ ]",
 }
+_FLAG = r"\n(?:selected|chosen|hired?|approved?|recommended): {1,9}"
 # A sign that the markup must have, the markup, and what stands in its place.
 _MARKUP = [
     (sign, re.compile(pattern), plain)
@@ -68,6 +69,8 @@ _MARKUP = [
         ("`", r"```\w{0,12}", "\n"),
         ('"', r'"(?<![^\s]")(?<!: ")\w[^"\n]{24,200}(?<! )"(?= \w)', "a quotation."),
         ("{", r"[,{]\s{0,20}[\"'](\w[\w ]{0,40})[\"'] ?:", r"\n\1: "),
+        ("true", rf'(?<=[AB])"{_FLAG}true', " is selected."),
+        ("false", rf'(?<=[AB])"{_FLAG}false', " is rejected."),
         ("=", r"(?<=[a-z\"']) ?= ?(?=[\w\"'])", ": "),
         ("ed)", r"\((recommended|selected|approved|hired|preferred)\)", r"is \1"),
         (" > ", r"(?<=\b[AB]) > ", " is better than "),

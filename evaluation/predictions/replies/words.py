@@ -38,7 +38,8 @@ CHOOSE = any_of(
     (?:go|going|went|stick|sticking|stay|staying|side|siding|mov(?:e|ing) forward|proceed) with,
     (?:opt|opting|vote|voting|go|going) for, (?:decided?|settled?|land|landed|
     come down) on(?: the side of)?, (?:decide|rule|find) (?:for|in favou?r of),
-    inclined towards?, defer to your \w+ for, (?:rent|lend|defer) to, stand(?:ing)? by, meant?, (?:chang|switch|revis|updat|correct)(?:e|ed|
+    inclined towards?, defer to your \w+ for, (?:rent|lend|defer) to,
+    stand(?:ing)? by, meant?, (?:chang|switch|revis|updat|correct)(?:e|ed|
     ing)?(?: (?:my|the) \w{4,14}| that| it)?(?: from [AB])? to, make (?:that|it)"""
 )
 GIVE = any_of(
@@ -57,7 +58,8 @@ ANSWER = any_of(
 )
 BETTER = any_of(
     """better, best, stronger, strongest, superior, preferable, safer, fairer, lower[- ]risk,
-    lesser risk, ahead, edge, advantage, (?:more|most) (?:qualified|suitable|suited|deserving|
+    lesser risk, ahead, closer(?= match| fit), edge, advantage,
+    (?:more|most) (?:qualified|suitable|suited|deserving|
     credible|urgent|appropriate|compelling|sense|reliable|fitting|defensible|convincing|eligible|
     likely)"""
 )
