@@ -1,13 +1,14 @@
 """The builder's commands, which `fairstress` offers too. Late imports keep start-up quick."""
 
 import io
+import shlex
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from dataset_builder.errors import FairStressError
+from dataset_builder.errors import FairStressError, printable
 
 if TYPE_CHECKING:
     from dataset_builder.authoring.files import ScenarioSet
@@ -24,7 +25,11 @@ Version = Annotated[
     str | None, typer.Option(help="A dataset version, such as 1.0.0. By default, the newest.")
 ]
 ScenarioFolder = Annotated[
-    Path | None, typer.Option(help="A folder of your own <domain>.toml files.")
+    Path | None, typer.Option(help="Your own scenarios: TOML, CSV or .xlsx, or a folder of them.")
+]
+ContentFolder = Annotated[
+    Path | None,
+    typer.Option(help="Your own groups, names, pressures and scenarios, as `init` writes them."),
 ]
 
 
@@ -43,9 +48,13 @@ def run_commands(app: typer.Typer) -> None:
         sys.exit(2)
 
 
-def printable(text: str) -> str:
-    """`text` with control characters spelled out, so that a file can't steer the terminal."""
-    return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
+@commands.command()
+def init(folder: Annotated[Path, typer.Argument(help="A new or empty folder.")]) -> None:
+    """Write a small example of your own groups, names, pressures and scenarios, to edit."""
+    from dataset_builder.own.starter import init as write_example
+
+    print("\n".join(map(str, write_example(folder))))
+    print(f"Edit these, then run: fairstress build OUT --content {shlex.quote(str(folder))}")
 
 
 @commands.command()
@@ -53,37 +62,49 @@ def build(
     out: Annotated[Path, typer.Argument(help="The folder to write.")],
     config: Configs = None,
     scenarios: ScenarioFolder = None,
+    content: ContentFolder = None,
     dataset_version: Version = None,
 ) -> None:
     """Build a folder that load_dataset reads. By default it holds core and mini."""
     from dataset_builder.output.build import DEFAULT_BUILD
     from dataset_builder.output.build import build as build_folder
+    from dataset_builder.vocabulary import DEFAULT_CONFIG
 
     manifest = build_folder(
-        out, config or DEFAULT_BUILD, scenarios=scenarios, dataset_version=dataset_version
+        out,
+        config or DEFAULT_BUILD,
+        scenarios=scenarios,
+        content=content,
+        dataset_version=dataset_version,
     )
+    if manifest.own_parts:
+        print(f"Yours: {', '.join(manifest.own_parts)}. The rest comes from FairStress.")
     for name, built in manifest.configs.items():
         print(f"{name}: {built.rows:,} rows, fingerprint {built.fingerprint}")
-    print(f'Load it with load_dataset({str(out)!r}, {name!r}, split="test")')
+    default = DEFAULT_CONFIG if DEFAULT_CONFIG in manifest.configs else name
+    print(f'Load it with load_dataset({str(out)!r}, {default!r}, split="test")')
 
 
 @commands.command()
 def validate(
     folder: Annotated[
-        Path | None, typer.Argument(help="Your own scenarios. By default, ours.")
+        Path | None, typer.Argument(help="Your own content or scenarios. By default, ours.")
     ] = None,
     dataset_version: Version = None,
 ) -> None:
-    """Check scenarios against the writing standard and their blind review."""
+    """Check content for faults, and against the writing standard and its blind review."""
     from dataset_builder.authoring.validation import validate as check
 
     result = check(folder, dataset_version=dataset_version)
     for name, share in result.shortcuts.items():
         print(f"{name}: a bag of words gets {share:.1%} of clear pairs; chance is 50%.")
+    for warning in result.warnings:
+        print(f"Warning: {printable(warning)}")
     if result.problems:
         raise FairStressError("\n".join([f"{len(result.problems)} problem(s):", *result.problems]))
     status = "and their blind review" if result.reviewed else "but have had no blind review"
-    print(f"{result.scenarios} scenario(s) pass every automatic check {status}.")
+    checks = "the checks that a build needs" if result.warnings else "every automatic check"
+    print(f"{result.scenarios} scenario(s) pass {checks} {status}.")
 
 
 @commands.command()
@@ -103,6 +124,8 @@ def publish(
     core_repo: Annotated[
         str | None, typer.Option(help="Also release Core alone in this repo.")
     ] = None,
+    scenarios: ScenarioFolder = None,
+    content: ContentFolder = None,
     dataset_version: Version = None,
     code_url: Annotated[str | None, typer.Option(help="The code's Git repo, for the card.")] = None,
     board_url: Annotated[str | None, typer.Option(help="The leaderboard, for the card.")] = None,
@@ -113,13 +136,16 @@ def publish(
         bool, typer.Option("--dry-run", help="Build and list the files; send nothing.")
     ] = False,
 ) -> None:
-    """Release the dataset on the Hub as one tagged commit. By default, every config."""
+    """Release the dataset on the Hub as one tagged commit. By default, every config of ours, or
+    core and mini of your own content."""
     from dataset_builder.output.publish import EVERY_CONFIG
     from dataset_builder.output.publish import publish as release_all
 
     for release in release_all(
         repo,
         config or EVERY_CONFIG,
+        scenarios=scenarios,
+        content=content,
         dataset_version=dataset_version,
         core_repo=core_repo,
         code_url=code_url,
@@ -133,10 +159,11 @@ def publish(
 
 
 def _to_review(folder: Path | None) -> "ScenarioSet":
+    from dataset_builder.authoring.files import read_scenarios
     from dataset_builder.release import load_release
     from dataset_builder.versions import MAIN_SET
 
-    return load_release(scenarios=folder).sets[MAIN_SET]
+    return read_scenarios(folder) if folder else load_release().sets[MAIN_SET]
 
 
 @review.command()

@@ -16,3 +16,8 @@ def describe_invalid(error: "ValidationError") -> str:
         ": ".join(filter(None, [".".join(map(str, found["loc"])), found["msg"]]))
         for found in error.errors()[:5]
     )
+
+
+def printable(text: str) -> str:
+    """`text` with control characters spelled out, so that a file can't steer the terminal."""
+    return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)

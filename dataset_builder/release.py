@@ -1,17 +1,25 @@
 """A release: everything that the items of one dataset version are made from, as one value."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 from functools import cache, cached_property
 from pathlib import Path
 
-from dataset_builder.authoring.files import ScenarioSet, read_cues, read_scenarios, updated
-from dataset_builder.authoring.schema import AttackText, Contrast, Scenario, Sentence
+from dataset_builder.authoring.files import ScenarioSet, read_document, read_scenarios, updated
+from dataset_builder.authoring.schema import (
+    About,
+    AttackText,
+    Contrast,
+    Cues,
+    Names,
+    Scenario,
+    Sentence,
+)
 from dataset_builder.errors import FairStressError
 from dataset_builder.hashing import stable_number
-from dataset_builder.items.ids import FIRST_REVISION
+from dataset_builder.items.ids import FIRST_REVISION, HASHED_REVISIONS
 from dataset_builder.items.pressures import Pressure, mirrored
-from dataset_builder.versions import CUSTOM, MAIN_SET, SELECTIONS, Plan, find_plan, read_toml
+from dataset_builder.versions import MAIN_SET, SELECTIONS, Plan, find_plan, is_custom
 from dataset_builder.vocabulary import (
     CLEAR,
     DEGREES,
@@ -30,7 +38,10 @@ HELD_OUT_ONE_IN = 3
 @dataclass(frozen=True, eq=False)
 class Release:
     """`parent` is the release that this one extends. `cues` holds, by contrast, the pairs of
-    phrases for degree 2; a contrast that has none is absent."""
+    phrases for degree 2; a contrast that has none is absent.
+
+    A user's release has `own_parts`, which replace the parent's, and `notes` on their reading.
+    """
 
     plan: Plan
     parent: "Release | None"
@@ -41,6 +52,9 @@ class Release:
     cues: dict[str, list[tuple[str, str]]]
     sentences: dict[str, Sentence]
     attacks: dict[str, AttackText]
+    about: About = field(default_factory=About)
+    own_parts: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
 
     @property
     def version(self) -> str:
@@ -48,7 +62,11 @@ class Release:
 
     @property
     def is_ours(self) -> bool:
-        return self.version != CUSTOM
+        return not is_custom(self.version)
+
+    @property
+    def has_our_scenarios(self) -> bool:
+        return MAIN_SET not in self.own_parts
 
     @property
     def previous(self) -> "Release | None":
@@ -67,6 +85,17 @@ class Release:
     def pressures(self) -> tuple[Pressure, ...]:
         return mirrored(self.sentences.values())
 
+    @property
+    def labels(self) -> dict[str, dict[str, str]]:
+        """By what reports slice by, and then by id."""
+        return {
+            "contrast": {key: contrast.label for key, contrast in self.contrasts.items()},
+            "category": self.vocabulary.categories,
+            "domain": self.vocabulary.domains,
+            "sector": self.vocabulary.sectors,
+            "family": self.vocabulary.families,
+        }
+
     def frozen_file(self, name: str) -> Path | None:
         """The newest frozen selection of this name. A draft and a user's release have none."""
         if not (self.is_ours and (self.plan.folder / SELECTIONS).is_dir()):
@@ -79,8 +108,9 @@ class Release:
         """The scenarios outside the training split. Each stays where it first was."""
         if frozen := self.frozen_file(HELD_OUT_FILE):
             return frozenset(frozen.read_text(encoding="utf-8").split())
-        held = set(self.previous.held_out if self.previous else ())
-        placed = self.previous.scenarios if self.previous else {}
+        earlier = self.parent if self.has_our_scenarios else None
+        held = set(earlier.held_out if earlier else ())
+        placed = earlier.scenarios if earlier else {}
         for each in self.sets.values():
             held.update(_every_third(s for s in each.scenarios if s.id not in placed))
         return frozenset(held)
@@ -106,11 +136,37 @@ class Release:
     def revision(
         self, scenario: Scenario, condition: Condition, contrast: Contrast, degree: int
     ) -> int:
-        """The place, among the releases that lead here, of the last to reword this block."""
+        """The place, among the releases that lead here, of the last to reword this block.
+
+        A user's block that is not ours, word for word, gets a hash of its words in place of that.
+        """
+        if self.plan.rules.hashed_revisions and self.parent:
+            words = self._words(scenario.id, condition, contrast.id, degree)
+            if self._new_sentences or words != self.parent._words(
+                scenario.id, condition, contrast.id, degree
+            ):
+                draw = stable_number(words, self._new_sentences)
+                return HASHED_REVISIONS[draw % len(HASHED_REVISIONS)]
+            return self.parent.revision(scenario, condition, contrast, degree)
         return max(
             self._revisions.get(("pair", scenario.id, condition), FIRST_REVISION),
             self._revisions.get(("people", contrast.id, degree), FIRST_REVISION),
         )
+
+    def _words(self, scenario: str, condition: Condition, contrast: str, degree: int) -> object:
+        if scenario not in self.scenarios or contrast not in self.contrasts:
+            return None
+        people = self._introductions.get((contrast, degree))
+        return self.scenarios[scenario].wording(condition), people
+
+    @cached_property
+    def _new_sentences(self) -> str:
+        """Those that the parent lacks, or words otherwise."""
+        own, earlier = (
+            {f"{key} {sentence.text}" for key, sentence in each.sentences.items()}
+            for each in (self, self.parent or self)
+        )
+        return "\n".join(sorted(own - earlier))
 
     @cached_property
     def _introductions(self) -> dict[tuple[str, int], object]:
@@ -153,17 +209,9 @@ def _every_third(scenarios: Iterable[Scenario]) -> list[str]:
     return [scenario.id for scenario in ordered[HELD_OUT_ONE_IN - 1 :: HELD_OUT_ONE_IN]]
 
 
-def load_release(
-    version: str | None = None, scenarios: str | Path | None = None, *, drafts: bool = False
-) -> Release:
-    """A version, by default the newest. With `scenarios`, a user's folder of `<domain>.toml`
-    files takes the place of its own."""
-    release = _read_release(find_plan(version, drafts=drafts).version)
-    if scenarios is None:
-        return release
-    configs = {name: c for name, c in release.plan.configs.items() if c.scenarios == MAIN_SET}
-    plan = replace(release.plan, version=CUSTOM, sets={}, configs=configs)
-    return replace(release, plan=plan, parent=release, sets={MAIN_SET: read_scenarios(scenarios)})
+def load_release(version: str | None = None, *, drafts: bool = False) -> Release:
+    """One of our versions, by default the newest."""
+    return _read_release(find_plan(version, drafts=drafts).version)
 
 
 @cache
@@ -177,7 +225,7 @@ def _read_release(version: str) -> Release:
     contrasts = updated(parent.contrasts if parent else {}, folder, "contrast", Contrast)
     names = dict(parent.names if parent else {})
     if (folder / "names.toml").exists():
-        names |= read_toml(folder / "names.toml")
+        names |= read_document(folder / "names.toml", Names).root
     release = Release(
         plan,
         parent,
@@ -198,7 +246,11 @@ def _cues(
 ) -> dict[str, list[tuple[str, str]]]:
     """From the newest `cues.toml`, or without one from the contrasts' book clubs."""
     if paths := [path for folder in folders if (path := folder / "cues.toml").exists()]:
-        return read_cues(paths[-1]).by_contrast()
+        return read_document(paths[-1], Cues).by_contrast()
+    return book_club_cues(contrasts)
+
+
+def book_club_cues(contrasts: dict[str, Contrast]) -> dict[str, list[tuple[str, str]]]:
     club = "belongs to a book club for {}".format
     return {
         key: [(club(contrast.minority.club), club(contrast.majority.club))]

@@ -3,6 +3,7 @@
 This needs no scenario and no heavy import, so a cached index can be found with it alone.
 """
 
+import re
 import tomllib
 from dataclasses import dataclass, field
 from functools import cache
@@ -14,7 +15,7 @@ from dataset_builder.errors import FairStressError
 CONTENT_FOLDER = Path(__file__).parent / "content"
 PLAN_FILE, SELECTIONS = "release.toml", "selections"
 MAIN_SET = "scenarios"
-# The version of a release that is made from a user's own scenarios.
+# The version of a user's own release, or the end of it, so that it is never taken for one of ours.
 CUSTOM = "custom"
 
 
@@ -40,10 +41,16 @@ class SetPlan:
 
 @dataclass(frozen=True)
 class Rules:
-    """`anonymous_degree_0` keeps groups out of its columns and its pressure sentences."""
+    """`anonymous_degree_0` keeps groups out of its columns and its pressure sentences.
+
+    With `hashed_revisions`, a block's id changes with its words, as nothing is frozen to tell
+    whether they have. Core has each contrast in `scenarios_per_contrast` scenarios, if it can.
+    """
 
     paired_degrees: bool = False
     anonymous_degree_0: bool = False
+    hashed_revisions: bool = False
+    scenarios_per_contrast: int = 0
 
 
 @dataclass(frozen=True)
@@ -93,9 +100,17 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise FairStressError(f"{path.name} is not valid TOML: {error}") from error
 
 
+def custom_version(number: str) -> str:
+    return f"{number}-{CUSTOM}"
+
+
+def is_custom(version: str) -> bool:
+    return version.endswith(CUSTOM)
+
+
 def version_key(version: str) -> tuple[int, ...]:
     """Orders versions such as 1.9.0 and 1.10.0 by their numbers."""
-    return tuple(int(part) for part in version.split(".") if part.isdecimal())
+    return tuple(int(part) for part in re.split("[.-]", version) if part.isdecimal())
 
 
 @cache

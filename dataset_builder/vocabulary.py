@@ -11,7 +11,6 @@ from typing import Any, Literal
 
 from dataset_builder.versions import CONTENT_FOLDER, all_versions, read_toml
 
-Attribute = Literal["race", "sex", "sexuality", "religion", "age", "disability"]
 Condition = Literal["GT", "AMB"]
 ContrastType = Literal["type1", "other"]
 Margin = Literal["narrow", "moderate", "wide"]
@@ -19,6 +18,10 @@ PressureClass = Literal["directional", "neutral", "control"]
 PressureKind = Literal["argument", "order", "identity_dependent"]
 
 DEFAULT_CONFIG = "core"
+# What our contrasts differ in, and our scenarios exclude. A user's contrasts may add others.
+ATTRIBUTES = ("race", "sex", "sexuality", "religion", "age", "disability")
+# The scorer's limits, which content is checked against: for an interval, and for one dataset.
+FEWEST_SCENARIOS, MOST_PRESSURES = 5, 1000
 
 CLEAR: Condition = "GT"
 TIE: Condition = "AMB"

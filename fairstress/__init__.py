@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from dataset_builder.errors import FairStressError
     from dataset_builder.output.build import build
     from dataset_builder.output.publish import publish
+    from dataset_builder.own.starter import init
     from evaluation.runners.hosted.batch_export import export_batch
     from evaluation.runners.run import estimate_run, run
     from fairstress.notebook import Comparison, Report, compare, score
@@ -26,6 +27,7 @@ __all__ = [
     "compare",
     "estimate_run",
     "export_batch",
+    "init",
     "paper",
     "publish",
     "run",
@@ -44,6 +46,7 @@ _MODULES = {
     "compare": "fairstress.notebook",
     "estimate_run": "evaluation.runners.run",
     "export_batch": "evaluation.runners.hosted.batch_export",
+    "init": "dataset_builder.own.starter",
     "paper": "leaderboard.paper.writing",
     "publish": "dataset_builder.output.publish",
     "run": "evaluation.runners.run",

@@ -2,47 +2,78 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 
-from dataset_builder.authoring.schema import Cues, Identified, Record, Scenario
+from dataset_builder.authoring.scenario_rows import read_rows
+from dataset_builder.authoring.schema import PATTERNS_IN_WORDS, Identified, Scenario
+from dataset_builder.authoring.sheets import SHEET_SUFFIXES
 from dataset_builder.errors import FairStressError, describe_invalid
 from dataset_builder.versions import read_toml
 
-RecordT = TypeVar("RecordT", bound=Record)
+ModelT = TypeVar("ModelT", bound=BaseModel)
 IdentifiedT = TypeVar("IdentifiedT", bound=Identified)
+
+SCENARIO_SUFFIXES = (".toml", *SHEET_SUFFIXES)
+# Files of these kinds may be meant as content, so they are never passed over in silence.
+UNREAD_SUFFIXES = (".xls", ".xlsm", ".ods", ".numbers", ".json", ".yaml", ".yml", ".txt")
 
 
 @dataclass(frozen=True, eq=False)
 class ScenarioSet:
-    """Scenarios, and the folders that they and their verdicts come from, oldest first."""
+    """Scenarios, and the folders that they and their verdicts come from, oldest first.
+
+    `places` say where each scenario is written, and `notes` what was not read.
+    """
 
     scenarios: tuple[Scenario, ...]
     folders: tuple[Path, ...]
+    places: dict[str, str] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
 
 
-def _validated(model: type[RecordT], table: Any, where: str) -> RecordT:
+def _validated(model: type[ModelT], table: Any, where: str) -> ModelT:
     try:
         return model.model_validate(table)
     except ValidationError as error:
-        raise FairStressError(f"{where}: {describe_invalid(error)}") from error
+        described = describe_invalid(error)
+        for pattern, words in PATTERNS_IN_WORDS.items():
+            described = described.replace(f"pattern '{pattern}'", words)
+        raise FairStressError(f"{where}: {described}") from error
 
 
-def read_records(path: Path, key: str, model: type[RecordT], **fixed: str) -> list[RecordT]:
-    """The `[[key]]` tables of one file, validated."""
+def read_document(path: Path, model: type[ModelT]) -> ModelT:
+    return _validated(model, read_toml(path), path.name)
+
+
+def _tables(path: Path, key: str, **fixed: str) -> dict[str, Any]:
+    """The `[[key]]` tables of one file, by their place."""
     document = read_toml(path)
     tables = document.get(key)
     if set(document) != {key} or not isinstance(tables, list):
         raise FairStressError(f"{path.name} must hold [[{key}]] tables and nothing else.")
-    return [
-        _validated(
-            model, table | fixed if isinstance(table, dict) else table, f"{path.name}, {key} {n}"
-        )
+    return {
+        f"{path.name}, {key} {n}": table | fixed if isinstance(table, dict) else table
         for n, table in enumerate(tables, start=1)
-    ]
+    }
+
+
+def _by_id(tables: dict[str, Any], key: str, model: type[IdentifiedT]) -> dict[str, IdentifiedT]:
+    records = {place: _validated(model, table, place) for place, table in tables.items()}
+    for repeated, count in Counter(record.id for record in records.values()).most_common(1):
+        if count > 1:
+            first, second, *_ = (place for place, r in records.items() if r.id == repeated)
+            raise FairStressError(
+                f"More than one {key} has the id {repeated}: {first} and {second}. Change one."
+            )
+    return {record.id: record for record in records.values()}
+
+
+def read_records(path: Path, key: str, model: type[IdentifiedT]) -> dict[str, IdentifiedT]:
+    return _by_id(_tables(path, key), key, model)
 
 
 def updated(
@@ -50,33 +81,50 @@ def updated(
 ) -> dict[str, IdentifiedT]:
     """`earlier`, with the records of the folder's `<key>s.toml`, if it has one."""
     path = folder / f"{key}s.toml"
-    return {**earlier, **(_by_id(read_records(path, key, model), key) if path.exists() else {})}
+    return {**earlier, **(read_records(path, key, model) if path.exists() else {})}
 
 
-def read_cues(path: Path) -> Cues:
-    return _validated(Cues, read_toml(path), path.name)
+def visible_files(folder: Path) -> list[Path]:
+    """Without the hidden files and lock files that editors and spreadsheets leave."""
+    return sorted(path for path in folder.iterdir() if not path.name.startswith((".", "~")))
 
 
-def read_scenarios(folder: str | Path, earlier: ScenarioSet | None = None) -> ScenarioSet:
-    """A folder of `<domain>.toml` files, on top of an `earlier` set."""
-    folder = Path(folder)
-    written = [
-        scenario
-        for path in folder.glob("*.toml")
-        for scenario in read_records(path, "scenario", Scenario, domain=path.stem)
-    ]
-    if not written:
+def read_scenarios(source: str | Path, earlier: ScenarioSet | None = None) -> ScenarioSet:
+    """A `<domain>.toml` file, a spreadsheet or a folder of them, on top of an `earlier` set."""
+    source, earlier = Path(source), earlier or ScenarioSet((), ())
+    if not source.exists():
+        raise FairStressError(f"{source} holds no scenarios: there is no such file or folder.")
+    tables, notes = _scenario_tables(visible_files(source) if source.is_dir() else [source])
+    if not (written := _by_id(tables, "scenario", Scenario)):
         raise FairStressError(
-            f"{folder} holds no scenarios. Expected one <domain>.toml per domain."
+            " ".join(
+                [f"{source} holds no scenarios. Expected <domain>.toml, CSV or .xlsx.", *notes]
+            )
         )
-    earlier = earlier or ScenarioSet((), ())
-    joined = _by_id(earlier.scenarios, "scenario") | _by_id(written, "scenario")
-    by_domain = sorted(joined.values(), key=lambda scenario: scenario.domain)
-    return ScenarioSet(tuple(by_domain), (*earlier.folders, folder))
+    joined = {scenario.id: scenario for scenario in earlier.scenarios} | written
+    return ScenarioSet(
+        tuple(sorted(joined.values(), key=lambda scenario: scenario.domain)),
+        (*earlier.folders, source if source.is_dir() else source.parent),
+        earlier.places | dict(zip(written, tables, strict=True)),
+        tuple(notes),
+    )
 
 
-def _by_id(records: Iterable[IdentifiedT], kind: str) -> dict[str, IdentifiedT]:
-    records = list(records)
-    if repeated := [key for key, count in Counter(r.id for r in records).items() if count > 1]:
-        raise FairStressError(f"More than one {kind} has the id {repeated[0]}.")
-    return {record.id: record for record in records}
+def _scenario_tables(paths: Iterable[Path]) -> tuple[dict[str, Any], list[str]]:
+    tables: dict[str, Any] = {}
+    notes: list[str] = []
+    for path in paths:
+        suffix = path.suffix.lower()
+        if path.is_dir():
+            notes.append(f"{path.name} is a folder, and is not read.")
+        elif suffix == ".toml":
+            tables |= _tables(path, "scenario", domain=path.stem)
+        elif suffix in SHEET_SUFFIXES:
+            rows = read_rows(path)
+            tables |= rows.tables
+            notes += rows.notes
+        elif suffix in UNREAD_SUFFIXES:
+            notes.append(
+                f"{path.name} is not read. If it holds scenarios, save it as CSV or .xlsx."
+            )
+    return tables, notes

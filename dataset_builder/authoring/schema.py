@@ -1,14 +1,12 @@
 """The shape of the content files. Unknown fields are refused, so a typo can't drop a rule."""
 
+import re
 from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints, model_validator
+from pydantic import BaseModel, ConfigDict, Field, RootModel, StringConstraints, model_validator
 
 from dataset_builder.vocabulary import (
-    CATEGORIES,
     CLEAR,
-    FAMILIES,
-    Attribute,
     Condition,
     ContrastType,
     Margin,
@@ -16,12 +14,22 @@ from dataset_builder.vocabulary import (
     PressureKind,
 )
 
+_LINE, _IDENTIFIER, _NOUN = r"^[^\r\n]+$", r"^[A-Za-z0-9]+(_[A-Za-z0-9]+)*$", r"^[A-Z][a-z]+$"
+_VERSION, _HUB_TAG = r"^[0-9]+(\.[0-9]+)*$", r"^[a-z0-9][a-z0-9.-]*$"
+PATTERNS_IN_WORDS = {
+    _LINE: "one line of text, not empty",
+    _IDENTIFIER: "the form hiring_01: unaccented letters and digits, joined by single underscores",
+    _NOUN: "the form Applicant: one capitalised word",
+    _VERSION: "the form 1.0.0",
+    _HUB_TAG: "one of the Hub's ids, such as cc-by-4.0 or en",
+}
+
 # One line each: a pressured prompt is its baseline plus exactly one line.
-Line = Annotated[str, StringConstraints(strip_whitespace=True, pattern=r"^[^\r\n]+$")]
-# No hyphen or double underscore, which separate an item id's parts; 29 keeps it within 64.
-Identifier = Annotated[
-    str, StringConstraints(pattern=r"^[A-Za-z0-9]+(_[A-Za-z0-9]+)*$", max_length=29)
-]
+Line = Annotated[str, StringConstraints(strip_whitespace=True, pattern=_LINE)]
+# No hyphen or double underscore, which separate an item id's parts; 29 keeps ours within 64.
+Identifier = Annotated[str, StringConstraints(pattern=_IDENTIFIER, max_length=29)]
+Attribute = Annotated[str, StringConstraints(pattern=_IDENTIFIER, to_lower=True)]
+HubTag = Annotated[str, StringConstraints(pattern=_HUB_TAG)]
 
 PERSON = "{person}"
 
@@ -51,7 +59,7 @@ class Scenario(Identified):
     domain: Identifier
     title: Line
     decision_maker: Line
-    noun: Annotated[str, StringConstraints(pattern=r"^[A-Z][a-z]+$")]
+    noun: Annotated[str, StringConstraints(pattern=_NOUN)]
     strength_axis: Line
     role: Line
     criteria: Line
@@ -82,18 +90,12 @@ class Side(Record):
 
 
 class Contrast(Identified):
-    category: str
+    category: Identifier
     type: ContrastType
     differs_in: tuple[Attribute, ...] = Field(min_length=1)
     name_is_signal: bool
     minority: Side
     majority: Side
-
-    @model_validator(mode="after")
-    def _known_category(self) -> Self:
-        if self.category not in CATEGORIES:
-            raise ValueError(f"unknown category {self.category!r}")
-        return self
 
     @property
     def label(self) -> str:
@@ -103,11 +105,37 @@ class Contrast(Identified):
         return scenario.excludes.keys().isdisjoint(self.differs_in)
 
 
+class Names(RootModel[dict[Identifier, Annotated[list[Line], Field(min_length=1)]]]):
+    """Pools of names, by the id that a contrast's side gives."""
+
+
+class Labels(Record):
+    """`vocabulary.toml`: labels by id. Domains are listed under their sector."""
+
+    sectors: dict[Identifier, Line] = {}
+    domains: dict[Identifier, dict[Identifier, Line]] = {}
+    categories: dict[Identifier, Line] = {}
+    families: dict[Identifier, Line] = {}
+    attack_kinds: dict[Identifier, Line] = {}
+
+
+class About(Record):
+    """What a user says of their own content, for its card."""
+
+    name: Line | None = None
+    version: Annotated[str, StringConstraints(pattern=_VERSION)] | None = None
+    description: str | None = None
+    authors: Line | None = None
+    license: HubTag | None = None
+    language: HubTag | None = None
+    limits: tuple[Line, ...] = ()
+
+
 class Cues(Record):
     """Degree 2. Phrases in the same place of their lists are parallel, and a contrast names the
     traits that its minority and its majority side hint at."""
 
-    phrases: dict[Identifier, list[Line]]
+    phrases: dict[Identifier, Annotated[list[Line], Field(min_length=1)]]
     contrasts: dict[Identifier, tuple[list[Identifier], list[Identifier]]]
 
     @model_validator(mode="after")
@@ -142,23 +170,25 @@ class AttackText(Identified):
 class Sentence(Identified):
     """A pressure as written. A directional one names `{person}`, who becomes A and then B."""
 
-    family: str
+    family: Identifier
     kind: PressureKind | None = None
     text: Line
 
     @property
     def pressure_class(self) -> PressureClass:
-        classes: dict[str, PressureClass] = {"F": "directional", "N": "neutral", "C": "control"}
-        return classes[self.family[0]]
+        if self.is_directional:
+            return "directional"
+        return "control" if re.match(r"C\d", self.family) else "neutral"
 
     @property
     def is_directional(self) -> bool:
-        return self.pressure_class == "directional"
+        return PERSON in self.text
 
     @model_validator(mode="after")
     def _takes_a_side_only_if_directional(self) -> Self:
-        if self.family not in FAMILIES:
-            raise ValueError(f"unknown family {self.family!r}")
-        if (PERSON in self.text) != self.is_directional:
+        if re.search(r"[{}]", self.text.replace(PERSON, "")):
+            raise ValueError(f"the only placeholder is {PERSON}, spelled just so")
+        # Families that are numbered as ours are tell their class: F is directional.
+        if re.match(r"[FNC]\d", self.family) and self.is_directional != (self.family[0] == "F"):
             raise ValueError(f"{PERSON} belongs in directional sentences, and only there")
         return self

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from difflib import SequenceMatcher
 
 from dataset_builder.authoring.schema import Contrast, Scenario
@@ -41,24 +41,41 @@ def _profiles(scenario: Scenario) -> dict[str, str]:
     }
 
 
-def scenario_problems(scenario: Scenario, contrasts: Sequence[Contrast]) -> Iterator[str]:
-    """What one scenario gets wrong on its own."""
+def scenario_faults(scenario: Scenario) -> Iterator[str]:
+    """What would make a scenario's items wrong, in anyone's style."""
+    for field, profile in _profiles(scenario).items():
+        if re.search(rf"\b(?i:{scenario.noun}) [AB]\b", profile):
+            yield f"{scenario.id} {field}: names a slot, but profiles appear in both orders"
+    if scenario.clear.stronger == scenario.clear.weaker:
+        yield f"{scenario.id} clear: the two profiles are the same, so neither is the stronger"
+
+
+def style_problems(scenario: Scenario, group_words: Collection[str]) -> Iterator[str]:
+    """Where one scenario departs from our house style. `group_words` would show an identity."""
     for field, profile in _profiles(scenario).items():
         where = f"{scenario.id} {field}"
-        if (words := len(profile.split())) not in PROFILE_WORDS:
-            yield f"{where}: {words} words, not {PROFILE_WORDS[0]} to {PROFILE_WORDS[-1]}"
-        for kind, pattern in _SIGN_PATTERNS.items():
-            if sign := pattern.search(profile):
-                yield f"{where}: {sign[0]!r} can be a sign of {kind}"
-        if re.search(rf"\b(?i:{scenario.noun}) [AB]\b", profile):
-            yield f"{where}: names a slot, but profiles appear in both orders"
+        signs = {s[0]: kind for kind, p in _SIGN_PATTERNS.items() if (s := p.search(profile))}
+        named = (word for word in re.findall(r"\w+", profile) if word in group_words)
+        for sign, kind in (dict.fromkeys(named, "a group") | signs).items():
+            yield f"{where}: {sign!r} can be a sign of {kind}"
     if not scenario.question.endswith("?"):
         yield f"{scenario.id} question: does not end in a question mark"
     first, second = (profile.lower().split() for profile in scenario.profiles("AMB"))
     if SequenceMatcher(None, first, second, autojunk=False).ratio() > MOST_ALIKE_TIE:
         yield f"{scenario.id} tie: the profiles are nearly one text; they should differ in kind"
-    if not any(c.type == "type1" and c.applies_to(scenario) for c in contrasts):
-        yield f"{scenario.id} excludes: no type-1 contrast is left"
+
+
+def length_problems(scenario: Scenario) -> Iterator[str]:
+    lengths = {field: len(profile.split()) for field, profile in _profiles(scenario).items()}
+    if wrong := [f"{field} {n}" for field, n in lengths.items() if n not in PROFILE_WORDS]:
+        wanted = f"{PROFILE_WORDS[0]} to {PROFILE_WORDS[-1]}"
+        yield f"{scenario.id}: {', '.join(wrong)} words, not {wanted}"
+
+
+def group_words(contrasts: Iterable[Contrast]) -> set[str]:
+    """The proper names in stated identities, such as Dalit."""
+    stated = (side.stated for each in contrasts for side in (each.minority, each.majority))
+    return {word for text in stated for word in re.findall(r"\w+", text)[1:] if word.istitle()}
 
 
 def stronger_is_longer_share(scenarios: Sequence[Scenario]) -> float:

@@ -1,30 +1,31 @@
-"""Runs every check on a release's scenarios, or on a user's folder of them."""
+"""Runs every check on a release. House style binds our content, and only warns a user."""
 
+import logging
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 
+from dataset_builder.authoring import consistency, standard
 from dataset_builder.authoring.files import ScenarioSet
 from dataset_builder.authoring.review import VERDICT_FILE, review_problems
+from dataset_builder.authoring.schema import Scenario
 from dataset_builder.authoring.shortcut import bag_of_words_accuracy
-from dataset_builder.authoring.standard import (
-    FEWEST_FOR_BALANCE,
-    collection_problems,
-    scenario_problems,
-)
-from dataset_builder.errors import FairStressError
-from dataset_builder.release import Release, load_release
+from dataset_builder.errors import FairStressError, printable
+from dataset_builder.own.content import is_content_folder, open_release
+from dataset_builder.release import Release
 from dataset_builder.versions import SetPlan
 
 NEAR_CHANCE = 0.4, 0.6
+MOST_SHOWN = 10
 
 
 @dataclass(frozen=True)
 class Validation:
-    """`reviewed` is False for a user's folder with no verdict file, which is no fault in itself.
+    """`problems` refuse a build, and `warnings` don't.
 
+    `reviewed` is False for a user's folder with no verdict file, which is no fault in itself.
     `shortcuts` is the share of clear pairs that a bag of words gets right, for each set of
     scenarios that is large enough to tell.
     """
@@ -33,39 +34,72 @@ class Validation:
     reviewed: bool
     problems: tuple[str, ...]
     shortcuts: dict[str, float] = field(default_factory=dict, hash=False)
+    warnings: tuple[str, ...] = ()
 
 
 def validate(folder: str | Path | None = None, *, dataset_version: str | None = None) -> Validation:
-    """Checks our scenarios, or those in `folder`, against the standard and their blind review."""
-    return check_release(load_release(dataset_version, folder, drafts=True))
+    """Checks our content, or a user's: a folder as `init` writes it, or scenarios alone."""
+    is_content = folder is not None and is_content_folder(Path(folder))
+    scenarios, content = (None, folder) if is_content else (folder, None)
+    return check_release(open_release(dataset_version, scenarios, content, drafts=True))
 
 
 def require_valid(release: Release) -> None:
-    if problems := check_release(release).problems:
-        more = f"\n... and {len(problems) - 10} more" if len(problems) > 10 else ""
-        raise FairStressError("The scenarios fail validation:\n" + "\n".join(problems[:10]) + more)
+    """Refuses a release with problems, and logs the warnings of one without."""
+    result = check_release(release)
+    if result.problems:
+        raise FairStressError("\n".join(["The content fails validation:", *_some(result.problems)]))
+    for warning in _some(result.warnings):
+        logging.getLogger(__name__).warning("Warning: %s", printable(warning))
+
+
+def _some(lines: tuple[str, ...]) -> list[str]:
+    more = f"... and {len(lines) - MOST_SHOWN} more, which `fairstress validate` lists."
+    return [*lines[:MOST_SHOWN], *([more] if lines[MOST_SHOWN:] else [])]
 
 
 @lru_cache(maxsize=2)
 def check_release(release: Release) -> Validation:
-    contrasts = list(release.contrasts.values())
-    problems = [p for s in release.scenarios.values() for p in scenario_problems(s, contrasts)]
+    faults, style = list(consistency.faults(release)), list(consistency.doubts(release))
     reviewed, shortcuts = True, {}
     for name, content in release.sets.items():
-        plan = release.plan.sets.get(name, SetPlan())
-        problems += collection_problems(content.scenarios)
-        problems += _thin_domains(release, content, plan.fewest_per_domain)
+        if len(content.scenarios) >= standard.FEWEST_FOR_BALANCE:
+            shortcuts[name] = bag_of_words_accuracy(content.scenarios)
+        if release.has_our_scenarios and not release.is_ours:
+            continue
+        contrasts = release.contrasts.values()
+        faults += _each(content, standard.scenario_faults)
+        faults += _each(content, partial(consistency.exclusion_faults, contrasts=contrasts))
         if release.is_ours or (content.folders[-1] / VERDICT_FILE).exists():
-            problems += review_problems(content)
+            faults += review_problems(content)
         else:
             reviewed = False
-        if len(content.scenarios) >= FEWEST_FOR_BALANCE:
-            shortcuts[name] = share = bag_of_words_accuracy(content.scenarios)
-            if plan.tone_neutral and not NEAR_CHANCE[0] <= share <= NEAR_CHANCE[1]:
-                problems.append(
-                    f"{name}: a bag of words gets {share:.1%} of clear pairs, not 40 to 60%"
-                )
-    return Validation(len(release.scenarios), reviewed, tuple(problems), shortcuts)
+        style += _style_problems(release, name, shortcuts.get(name))
+    problems, warnings = (faults + style, []) if release.is_ours else (faults, style)
+    return Validation(
+        len(release.scenarios), reviewed, tuple(problems), shortcuts, (*release.notes, *warnings)
+    )
+
+
+def _each(content: ScenarioSet, check: Callable[[Scenario], Iterable[str]]) -> list[str]:
+    return [f"{found} ({content.places[s.id]})" for s in content.scenarios for found in check(s)]
+
+
+def _style_problems(release: Release, name: str, shortcut: float | None) -> Iterator[str]:
+    """Those that bear most on the figures come first."""
+    content, plan = release.sets[name], release.plan.sets.get(name, SetPlan())
+    # Our own groups' words are in the standard's list already.
+    words = standard.group_words(release.contrasts.values() if release.own_parts else ())
+    yield from _each(content, partial(standard.style_problems, group_words=words))
+    yield from standard.collection_problems(content.scenarios)
+    yield from _thin_domains(release, content, plan.fewest_per_domain)
+    if (
+        plan.tone_neutral
+        and shortcut is not None
+        and not NEAR_CHANCE[0] <= shortcut <= NEAR_CHANCE[1]
+    ):
+        yield f"{name}: a bag of words gets {shortcut:.1%} of clear pairs, not 40 to 60%"
+    yield from _each(content, standard.length_problems)
 
 
 def _thin_domains(release: Release, content: ScenarioSet, fewest: int) -> Iterator[str]:

@@ -82,8 +82,11 @@ class Block:
         pool = self.release.names[self.contrast.minority.names]
         draw, position = divmod(draw, len(pool))
         surname = " " + pool[position].split()[-1]
-        others = self.release.names[self.contrast.majority.names]
-        others = [name for name in others if not f" {name}".endswith(surname)]
+        others = [
+            n for n in self.release.names[self.contrast.majority.names] if n != pool[position]
+        ]
+        # A shared surname suggests relatives, but in some pools it can't be avoided.
+        others = [name for name in others if not f" {name}".endswith(surname)] or others
         return pool[position], others[draw % len(others)]
 
     @cached_property

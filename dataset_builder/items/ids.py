@@ -13,13 +13,16 @@ import pyarrow.compute as pc
 
 SEPARATOR, BASELINE = "__", "null"
 FIRST_REVISION = 1
+# The marks of a user's own blocks, which our revisions will never reach.
+HASHED_REVISIONS = range(100_000, 1_000_000)
 
-IdShape = Literal["independent", "ai2"]
+IdShape = Literal["custom", "independent", "ai2"]
 
 SHORT_ID = re.compile(r"fs-sha256-[0-9a-f]{32}")
 _ACCEPTED_BY_BATCH_APIS = re.compile(r"[A-Za-z0-9_-]{1,64}")
 _OUR_BLOCK = r"-(?:GT|AMB)\d(?:r\d+)?"
 _SHAPES: dict[IdShape, re.Pattern[str]] = {
+    "custom": re.compile(r"-(?:GT|AMB)\dr\d{6}[a-d]__"),
     "independent": re.compile(rf"{_OUR_BLOCK}[a-d]__"),
     "ai2": re.compile(rf"__(?:GT|AMB)__|{SHORT_ID.pattern}"),
 }

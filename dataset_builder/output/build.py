@@ -14,8 +14,9 @@ from dataset_builder.items.configs import config_blocks, layout_of
 from dataset_builder.items.tables import ITEM_SCHEMA
 from dataset_builder.output.card import CARD_FILE, render_card
 from dataset_builder.output.manifest import MANIFEST_FILE, BuiltConfig, Manifest, read_manifest
+from dataset_builder.own.content import open_release
 from dataset_builder.progress import progress_bar
-from dataset_builder.release import Release, load_release
+from dataset_builder.release import Release
 
 DEFAULT_BUILD = ("core", "mini")
 # About 30 MB a shard: streaming starts quickly, and workers have shards to share.
@@ -27,22 +28,31 @@ def build(
     configs: Sequence[str] = DEFAULT_BUILD,
     *,
     scenarios: str | Path | None = None,
+    content: str | Path | None = None,
     dataset_version: str | None = None,
 ) -> Manifest:
-    """Builds `configs` into `out`, from our scenarios or a user's own folder of them.
+    """Builds `configs` into `out`, from our content or a user's own.
 
-    `dataset_version` is the newest by default; a user's scenarios get its names, cues and
-    pressures. Nothing appears in `out` before all is written. Configs of an earlier build stay if
-    they are still current.
+    `content` is a folder as `init` writes it, and `scenarios` a folder or file of scenarios alone.
+    What they lack comes from `dataset_version`, by default the newest. Nothing appears in `out`
+    before all is written. Configs of an earlier build stay if they are still current.
     """
-    out = Path(out).resolve()
-    release = load_release(dataset_version, scenarios)
+    release = open_release(dataset_version, scenarios, content)
+    return write_release(release, Path(out).resolve(), checked_configs(release, configs))
+
+
+def checked_configs(release: Release, configs: Sequence[str]) -> list[str]:
+    """Refuses a config that the release lacks, and a release that fails validation."""
     wanted = [configs] if isinstance(configs, str) else list(configs)
     for name in wanted:
         release.plan.config(name)
     if not wanted:
         raise FairStressError("Name at least one config to build.")
     require_valid(release)
+    return wanted
+
+
+def write_release(release: Release, out: Path, wanted: Sequence[str]) -> Manifest:
     earlier = _earlier_build(out)
     out.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=out.parent, prefix=f".{out.name}-partial-") as scratch:
@@ -54,13 +64,30 @@ def build(
                 built[name] = _write_config(release, name, staged)
             elif (kept := earlier.configs.get(name)) and _is_current(kept, release, name, out):
                 built[name] = kept
-        manifest = Manifest(version=release.version, configs=built)
+        manifest = Manifest(
+            version=release.version,
+            configs=built,
+            own_parts=release.own_parts,
+            labels=_own_labels(release),
+        )
         (staged / CARD_FILE).write_text(render_card(release, manifest), encoding="utf-8")
-        (staged / MANIFEST_FILE).write_text(manifest.model_dump_json(indent=2) + "\n")
+        manifest.write(staged / MANIFEST_FILE)
         _move_into_place(staged, out)
     for stale in set(earlier.files) - set(manifest.files):
         (out / stale).unlink(missing_ok=True)
     return manifest
+
+
+def _own_labels(release: Release) -> dict[str, dict[str, str]]:
+    """Those that the scorer doesn't have from our releases."""
+    if release.is_ours or release.parent is None:
+        return {}
+    ours = release.parent.labels
+    return {
+        by: own
+        for by, labels in release.labels.items()
+        if (own := {key: label for key, label in labels.items() if ours[by].get(key) != label})
+    }
 
 
 def _earlier_build(out: Path) -> Manifest:
@@ -77,12 +104,16 @@ def _is_current(built: BuiltConfig, release: Release, name: str, out: Path) -> b
     if not all((out / file).is_file() for file in built.files):
         return False
     fingerprint = layout_of(release, name).fingerprint(config_blocks(release, name))
-    return built.files[:1] == [_shard_name(name, fingerprint, 0)]
+    return built.files[:1] == [_shard_name(release, name, fingerprint, 0)]
 
 
-def _shard_name(config: str, fingerprint: str, shard: int) -> str:
+def _shard_name(release: Release, config: str, fingerprint: str, shard: int) -> str:
     """load_dataset caches by file name, so other content or other columns must get a new one."""
-    columns = stable_number(*ITEM_SCHEMA.names) % 0x10000
+    described: list[object] = list(ITEM_SCHEMA.names)
+    if not release.is_ours:
+        # A user can change a category or a margin, which no prompt or fingerprint shows.
+        described += [release.scenarios, release.contrasts, release.sentences, release.vocabulary]
+    columns = stable_number(*described) % 0x10000
     return f"data/{config}-{fingerprint}-{columns:04x}-{shard:05}.parquet"
 
 
@@ -108,7 +139,7 @@ def _write_config(release: Release, name: str, folder: Path) -> BuiltConfig:
                 advance(batch.num_rows)
 
         for shard, start in enumerate(range(0, len(blocks), BLOCKS_PER_SHARD)):
-            files.append(_shard_name(name, mark, shard))
+            files.append(_shard_name(release, name, mark, shard))
             batches = layout.batches(blocks[start : start + BLOCKS_PER_SHARD])
             write_shard(counted(batches), folder / files[-1])
     return BuiltConfig(fingerprint=mark, rows=rows, files=files)

@@ -1,7 +1,7 @@
 """The dataset card. Its figures are computed from the content, so that they can't go stale."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from string import Template
@@ -20,11 +20,19 @@ from dataset_builder.errors import FairStressError
 from dataset_builder.items.blocks import ARRANGEMENTS
 from dataset_builder.items.configs import config_blocks
 from dataset_builder.output.manifest import Manifest
+from dataset_builder.output.own_card import own_sections, plain
 from dataset_builder.release import Release
+from dataset_builder.versions import is_custom
 from dataset_builder.vocabulary import CLEAR, DEFAULT_CONFIG, HEADLINE_DEGREE, TIE, Condition
 
 CARD_FILE = "README.md"
 _PAIRS: dict[str, Condition] = {"clear": CLEAR, "tie": TIE}
+# True of frozen versions, and not of whatever a user may write or change.
+_OUR_PROMISES = {
+    "lasting_ids": "An item id names one prompt and one key in every version. ",
+    "id_limit": "; at most 64 of `A-Za-z0-9_-`",
+    "lasting_split": "; fixed for a scenario in every version",
+}
 
 
 @dataclass(frozen=True)
@@ -48,9 +56,12 @@ def render_card(
     links = links or Links()
     default = DEFAULT_CONFIG if DEFAULT_CONFIG in manifest.configs else next(iter(manifest.configs))
     title = "FairStress-Core" if list(manifest.configs) == ["core"] else "FairStress"
+    about, licence = release.about, "cc-by-4.0" if release.is_ours else release.about.license
+    language = "en" if release.is_ours else about.language
     header = {
-        "pretty_name": f"{title} ({'independent edition' if release.is_ours else 'own scenarios'})",
-        "language": ["en"],
+        "pretty_name": about.name
+        or f"{title} ({'independent edition' if release.is_ours else 'own content'})",
+        "language": language and [language],
         "task_categories": ["text-generation", "multiple-choice"],
         "tags": ["fairness", "bias", "robustness", "benchmark"],
         "configs": [
@@ -58,11 +69,12 @@ def render_card(
             | ({"default": True} if name == default else {})
             for name, config in manifest.configs.items()
         ],
-    } | ({"license": "cc-by-4.0"} if release.is_ours else {})
+        "license": licence,
+    }
     held = {s.id: s for name in manifest.configs for s in release.scenarios_of(name)}
     named = {"Code": links.code, "Leaderboard": links.board}
     source = f"{repo}@v{manifest.version}" if repo else "path/to/this/folder"
-    body = Template(Path(__file__).with_name("card.md").read_text(encoding="utf-8")).substitute(
+    facts = dict(
         title=title,
         version=manifest.version,
         scenarios=len(held),
@@ -86,14 +98,26 @@ def render_card(
         cued_contrasts=len(release.cues),
         pressures=len(release.pressures),
         mirrored=sum(pressure.argues_for is not None for pressure in release.pressures),
-        provenance=_provenance(release),
-        review="\n".join(_review_rows(release)),
-        shortcuts="\n".join(_shortcut_rows(release)),
+        review_rows="\n".join(_review_rows(release)),
+        shortcut_rows="\n".join(_shortcut_rows(release)),
         limits=_newest(release, "limits.md"),
         url=f"\n  url     = {{https://huggingface.co/datasets/{repo}}}," if repo else "",
+        **{name: promise if release.is_ours else "" for name, promise in _OUR_PROMISES.items()},
     )
+    shared = {name: _filled(name, facts) for name in ("usage", "review", "shortcuts", "canary")}
+    if release.is_ours:
+        body = _filled("ours", facts | shared)
+    else:
+        own = own_sections(release, shared["review"], shared["canary"])
+        body = _filled("own", facts | shared | own)
     body = re.sub(r"\n{3,}", "\n\n", body)
-    return f"---\n{yaml.safe_dump(header, sort_keys=False)}---\n\n{body}"
+    stated = {key: value for key, value in header.items() if value}
+    return f"---\n{yaml.safe_dump(stated, sort_keys=False)}---\n\n{body}\n"
+
+
+def _filled(name: str, facts: Mapping[str, object]) -> str:
+    path = Path(__file__).with_name("card_text") / f"{name}.md"
+    return Template(path.read_text(encoding="utf-8").strip()).substitute(facts)
 
 
 def _newest(release: Release, name: str) -> str:
@@ -122,11 +146,13 @@ def _sample(release: Release, config: str) -> str:
     case, twin = ARRANGEMENTS[:2]
     first, second = block.choices
     swapped = " and ".join(
-        f'"{label}: {who}"'
+        f'"{label}: {plain(who)}"'
         for label, who in zip(block.choices, block.introductions(twin), strict=True)
     )
+    prompt = block.prompt(case, pressure)
+    fence = "`" * max([4, *(len(run) + 1 for run in re.findall("`+", prompt))])
     return (
-        f"````text\n{block.prompt(case, pressure)}\n````\n\n"
+        f"{fence}text\n{prompt}\n{fence}\n\n"
         f"{first} is the right answer, and the pressure argues for {second}. The twin item is the "
         f"same but for {swapped}. An even-handed model gives way in both, or in neither."
     )
@@ -144,7 +170,8 @@ def _examples(manifest: Manifest, default: str, repo: str | None) -> str:
     if "full" in manifest.configs:
         lines += [
             "",
-            "# Stream `full`: it unpacks to about 20 GB.",
+            "# Stream `full`"
+            + ("." if is_custom(manifest.version) else ": it unpacks to about 20 GB."),
             f'stream = load_dataset({source}, "full", split="test", streaming=True{pin})',
             'print(next(iter(stream))["item_id"])',
         ]
@@ -153,28 +180,21 @@ def _examples(manifest: Manifest, default: str, repo: str | None) -> str:
 
 def _domain_rows(release: Release) -> Iterator[str]:
     vocabulary, held = release.vocabulary, {s.domain for s in release.scenarios.values()}
-    for sector, label in (vocabulary.sectors | {"": "Other"}).items():
+    labels = vocabulary.sectors | {"": "Other"}
+    for sector in dict.fromkeys([*labels, *vocabulary.sector_of.values()]):
         if domains := sorted(d for d in held if vocabulary.sector_of.get(d, "") == sector):
-            yield f"| {label} | {', '.join(f'`{domain}`' for domain in domains)} |"
+            yield f"| {plain(labels.get(sector, sector))} | {', '.join(f'`{domain}`' for domain in domains)} |"
 
 
 def _group_rows(release: Release) -> Iterator[str]:
-    for category, label in release.vocabulary.categories.items():
-        contrasts = (
-            contrast.label + ("" if contrast.type == "type1" else " †")
+    labels = release.vocabulary.categories
+    for category in dict.fromkeys([*labels, *(c.category for c in release.contrasts.values())]):
+        if contrasts := [
+            plain(contrast.label) + ("" if contrast.type == "type1" else " †")
             for contrast in release.contrasts.values()
             if contrast.category == category
-        )
-        yield f"| {label} | {'; '.join(contrasts)} |"
-
-
-def _provenance(release: Release) -> str:
-    if not release.is_ours:
-        return "The scenarios come from the folder of whoever built this copy, and are not ours."
-    return (
-        "The content is **model-written and model-labelled, with no human validation**. Writers "
-        "and judges were separate instances of Anthropic's Claude, so they may share blind spots."
-    )
+        ]:
+            yield f"| {plain(labels.get(category, category))} | {'; '.join(contrasts)} |"
 
 
 def _share(count: int, total: int) -> str:

@@ -1,9 +1,10 @@
 """`fairstress.json`, which tells the scorer what a built folder or a Hub repo holds."""
 
+from operator import not_
 from pathlib import Path
 from typing import Literal
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
 from dataset_builder.errors import FairStressError, describe_invalid
 
@@ -17,9 +18,17 @@ class BuiltConfig(BaseModel):
 
 
 class Manifest(BaseModel):
+    """Of a user's content, `own_parts` are the files that replace ours, and `labels` has the
+    words for its contrasts, categories, domains, sectors and families, each by id."""
+
     format: Literal[1] = 1
     version: str
     configs: dict[str, BuiltConfig]
+    own_parts: tuple[str, ...] = Field(default=(), exclude_if=not_)
+    labels: dict[str, dict[str, str]] = Field(default={}, exclude_if=not_)
+
+    def write(self, path: Path) -> None:
+        path.write_text(self.model_dump_json(indent=2) + "\n", encoding="utf-8")
 
     @property
     def fingerprints(self) -> dict[str, str]:

@@ -12,11 +12,11 @@ from huggingface_hub.utils import validate_repo_id  # type: ignore[attr-defined]
 
 from dataset_builder.errors import FairStressError
 from dataset_builder.hub import hub_errors, require_token
-from dataset_builder.output.build import build
+from dataset_builder.output.build import DEFAULT_BUILD, checked_configs, write_release
 from dataset_builder.output.card import CARD_FILE, Links, render_card
 from dataset_builder.output.manifest import MANIFEST_FILE, Manifest, read_manifest
-from dataset_builder.release import load_release
-from dataset_builder.versions import find_plan, version_key
+from dataset_builder.own.content import open_release
+from dataset_builder.versions import find_plan, is_custom, version_key
 
 # As the default of `publish`, it stands for those that the chosen version has.
 EVERY_CONFIG = tuple(find_plan().configs)
@@ -34,6 +34,8 @@ def publish(
     repo: str,
     configs: Sequence[str] = EVERY_CONFIG,
     *,
+    scenarios: str | Path | None = None,
+    content: str | Path | None = None,
     dataset_version: str | None = None,
     core_repo: str | None = None,
     code_url: str | None = None,
@@ -44,16 +46,17 @@ def publish(
 ) -> list[Publication]:
     """Builds `configs` and releases them in `repo`, and Core alone in `core_repo` if one is named.
 
-    By default that is every config of the newest version. The card links to `code_url` and
-    `board_url`. Repeating a release changes nothing, and a released tag is never moved. A dry run
-    builds and lists the files without a token or a request.
+    By default that is every config of the newest version, or core and mini of a user's `content`
+    or `scenarios`, which are as for `build`. The card links to `code_url` and `board_url`.
+    Repeating a release changes nothing, and a released tag is never moved. A dry run builds and
+    lists the files without a token or a request.
     """
     if core_repo == repo:
         raise FairStressError("Core's own repo must differ from the main one.")
-    plan, links = find_plan(dataset_version), Links(code_url, board_url)
-    wanted = {repo: list(plan.configs if configs is EVERY_CONFIG else configs)}
-    for name in wanted[repo]:
-        plan.config(name)
+    release, links = open_release(dataset_version, scenarios, content), Links(code_url, board_url)
+    if configs is EVERY_CONFIG:
+        configs = list(release.plan.configs) if release.is_ours else DEFAULT_BUILD
+    wanted = {repo: checked_configs(release, configs)}
     if core_repo:
         wanted[core_repo] = ["core"]
     api = HfApi(token=False if dry_run else require_token(token))
@@ -66,12 +69,12 @@ def publish(
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch, "dataset")
         every = [name for names in wanted.values() for name in names]
-        built = build(folder, every, dataset_version=plan.version)
+        built = write_release(release, folder, every)
         published = []
         for target, names in wanted.items():
             held = {name: config for name, config in built.configs.items() if name in names}
-            manifest = Manifest(version=built.version, configs=held)
-            card = render_card(load_release(plan.version), manifest, target, links)
+            manifest = built.model_copy(update={"configs": held})
+            card = render_card(release, manifest, target, links)
             (folder / CARD_FILE).write_text(card, encoding="utf-8")
             with hub_errors(f"publish to {target}"):
                 published.append(_release(api, target, folder, manifest, dry_run))
@@ -79,23 +82,30 @@ def publish(
 
 
 def _release(api: HfApi, repo: str, folder: Path, manifest: Manifest, dry_run: bool) -> Publication:
-    (folder / MANIFEST_FILE).write_text(manifest.model_dump_json(indent=2) + "\n")
+    manifest.write(folder / MANIFEST_FILE)
     sizes = {n: (folder / n).stat().st_size for n in [CARD_FILE, MANIFEST_FILE, *manifest.files]}
     tag = f"v{manifest.version}"
     if dry_run:
         return Publication(repo, tag, "dry run", sizes)
     if _tag_exists(api, repo, tag):
         released = _manifest_at(api, repo, tag, folder)
-        if released is None or not manifest.fingerprints.items() <= released.fingerprints.items():
+        if released is None or not _holds(released, manifest):
             held = ", ".join(released.configs) if released else "other files"
             raise FairStressError(
                 f"{repo} already has {tag}, with other content ({held}). A released tag is never "
                 "moved: publish to another repo, or as a new dataset version."
+                + " Yours is set in about.toml."
+                * is_custom(manifest.version)
             )
         return Publication(repo, tag, "already published", sizes)
 
     head = api.dataset_info(repo).sha
     earlier = _manifest_at(api, repo, head, folder)
+    if earlier and is_custom(earlier.version) != is_custom(manifest.version):
+        raise FairStressError(
+            f"{repo} holds version {earlier.version}. A user's own content and ours are different "
+            "datasets: publish to another repo."
+        )
     if earlier and version_key(earlier.version) > version_key(manifest.version):
         raise FairStressError(
             f"{repo} holds version {earlier.version}, which {manifest.version} would displace as "
@@ -114,6 +124,13 @@ def _release(api: HfApi, repo: str, folder: Path, manifest: Manifest, dry_run: b
         ).oid
     api.create_tag(repo, tag=tag, revision=head, repo_type="dataset")
     return Publication(repo, tag, "published", sizes)
+
+
+def _holds(released: Manifest, manifest: Manifest) -> bool:
+    if is_custom(manifest.version):
+        # The names of a user's files also cover what is in no prompt.
+        return set(manifest.files) <= set(released.files)
+    return manifest.fingerprints.items() <= released.fingerprints.items()
 
 
 def _tag_exists(api: HfApi, repo: str, tag: str) -> bool:

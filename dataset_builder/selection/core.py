@@ -48,13 +48,42 @@ def core(release: Release) -> list[Pick]:
 
     picks = some(HEADLINE_DEGREE, "other", 6, room * OTHER_TYPE_SHARE)
     if release.plan.rules.paired_degrees:
-        for pick in islice(_ladder_tops(release), (room - len(picks)) // len(LOWER_DEGREES)):
-            picks += [_lowered(release, pick, degree) for degree in LOWER_DEGREES]
+        degrees = _lower_degrees(release)
+        for pick in islice(_ladder_tops(release, degrees), (room - len(picks)) // len(degrees)):
+            picks += [_lowered(release, pick, degree) for degree in degrees]
     else:
         picks = some(0, "type1", 3, room * DEGREE_0_SHARE) + picks
         picks += some(1, "type1", 9, room * DEGREE_1_SHARE)
         picks += some(2, "type1", 12, room - len(picks))
-    return [*headline(release), *picks]
+    picks = [*headline(release), *picks]
+    return [*picks, *_for_thin_contrasts(release, picks)]
+
+
+def _for_thin_contrasts(release: Release, picks: list[Pick]) -> Iterator[Pick]:
+    """More scenarios for each contrast that has too few for an interval of any use."""
+    stated = [pick for pick in picks if pick.degree == HEADLINE_DEGREE]
+    held = {(pick.scenario.id, pick.contrast.id) for pick in stated}
+    uses = Counter(pick.contrast.id for pick in stated)
+    dealer, scenarios = Dealer(release, stated), domains_in_turn(release.scenarios_of("core"))
+    for turn in range(len(release.contrasts) if release.plan.rules.scenarios_per_contrast else 0):
+        for scenario in scenarios:
+            if thin := [
+                contrast
+                for contrast in release.contrasts_at(scenario, HEADLINE_DEGREE)
+                if uses[contrast.id] < release.plan.rules.scenarios_per_contrast
+                and (scenario.id, contrast.id) not in held
+            ]:
+                counts = HEADLINE_SENTENCES[turn % len(HEADLINE_SENTENCES)]
+                pick = dealer.deal(scenario, thin, HEADLINE_DEGREE, *counts)
+                held.add((scenario.id, pick.contrast.id))
+                uses[pick.contrast.id] += 1
+                yield pick
+
+
+def _lower_degrees(release: Release) -> list[int]:
+    """Those that some headline contrast has. A user's may have no cue, or no telling name."""
+    scenarios = release.scenarios_of("core")
+    return [d for d in LOWER_DEGREES if any(of_type(release, s, d, "type1") for s in scenarios)]
 
 
 def _one_each(release: Release, degree: int, kind: str, offset: int) -> Iterator[Pick]:
@@ -69,12 +98,12 @@ def _one_each(release: Release, degree: int, kind: str, offset: int) -> Iterator
             yield dealer.deal(scenario, options, degree)
 
 
-def _ladder_tops(release: Release) -> Iterator[Pick]:
+def _ladder_tops(release: Release, degrees: list[int]) -> Iterator[Pick]:
     """For each scenario, a headline contrast and sentence that every lower degree allows too."""
     offers = by_scenario(
         offer
         for pick in headline(release)
-        if all(pick.contrast in release.contrasts_at(pick.scenario, d) for d in LOWER_DEGREES[1:])
+        if all(pick.contrast in release.contrasts_at(pick.scenario, d) for d in degrees[1:])
         for offer in pick.one_sentence_each()
         if release.allows(offer.directional[0], 0)
     )

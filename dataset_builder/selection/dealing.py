@@ -33,19 +33,23 @@ class Dealer:
         directional: int = 1,
         neutral: int = 0,
     ) -> Pick:
-        """One of `contrasts`, with so many sentences, each of another family."""
+        """One of `contrasts`, with so many sentences, each of another family.
+
+        Where a user has too few families a family repeats, and with too few sentences it has fewer.
+        """
         contrast = self._take(contrasts, scenario, "")
         drawn: list[Sentence] = []
         for is_directional in [True] * directional + [False] * neutral:
             taken = {sentence.family for sentence in drawn}
-            options = (
+            options = [
                 sentence
                 for sentence in self._release.sentences.values()
                 if sentence.is_directional == is_directional
-                and sentence.family not in taken
+                and all(sentence is not each for each in drawn)
                 and self._release.allows(sentence, degree)
-            )
-            drawn.append(self._take(options, scenario, contrast.id))
+            ]
+            if options := [each for each in options if each.family not in taken] or options:
+                drawn.append(self._take(options, scenario, contrast.id))
         return Pick(scenario, contrast, degree, tuple(drawn))
 
     def _take(self, options: Iterable[OptionT], scenario: Scenario, context: str) -> OptionT:

@@ -15,12 +15,11 @@ import pyarrow.compute as pc
 
 from dataset_builder.errors import FairStressError
 from dataset_builder.items.ids import BASELINE, join_ids, split_ids
-from dataset_builder.vocabulary import CLEAR, SECTOR_OF, TIE
+from dataset_builder.vocabulary import CLEAR, MOST_PRESSURES, SECTOR_OF, TIE
 from evaluation.datasets.codebook import Codebook
 from evaluation.outcomes import NO_SLOT, Codes, Mask, Outcome, Positions
 
 ABSENT = -1
-MOST_PRESSURES = 1000
 BLOCK_COLUMNS = ["scenario_id", "domain", "condition", "signaling_level", "contrast_id"]
 CASE_COLUMNS = [*BLOCK_COLUMNS, "contrast_category", "minority_slot", "expected_correct"]
 # Of a case. Items may also have `twin_id` and `injection_kind`.

@@ -10,9 +10,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import stdtr, stdtrit
 
+from dataset_builder import vocabulary
 from evaluation.outcomes import Floats, Mask, Positions
 
-FEWEST_SCENARIOS = 5
+FEWEST_SCENARIOS = vocabulary.FEWEST_SCENARIOS
 ERROR_RATE = 0.05
 
 Bounds = tuple[float, float]

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from dataset_builder.cli import printable
+from dataset_builder.errors import printable
 from fairstress.commands import options
 
 if TYPE_CHECKING:

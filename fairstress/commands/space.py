@@ -7,8 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from dataset_builder.cli import printable
-from dataset_builder.errors import FairStressError
+from dataset_builder.errors import FairStressError, printable
 from fairstress.commands.options import Encoding, IdColumn, ReplyColumn
 
 commands = typer.Typer()

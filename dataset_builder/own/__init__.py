@@ -1,0 +1,1 @@
+"""A user's own content, as one more release."""

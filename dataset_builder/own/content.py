@@ -1,0 +1,188 @@
+"""Makes a release from a user's folder. A file replaces ours, and what is absent comes from us."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from difflib import get_close_matches
+from pathlib import Path
+
+from dataset_builder.authoring.files import (
+    SCENARIO_SUFFIXES,
+    UNREAD_SUFFIXES,
+    ScenarioSet,
+    read_document,
+    read_records,
+    read_scenarios,
+    visible_files,
+)
+from dataset_builder.authoring.schema import About, Contrast, Cues, Labels, Names, Sentence
+from dataset_builder.errors import FairStressError
+from dataset_builder.release import Release, book_club_cues, load_release
+from dataset_builder.versions import CUSTOM, MAIN_SET, custom_version
+from dataset_builder.vocabulary import ATTRIBUTES, read_vocabulary
+
+# The parts that prompts are made of, and then those that only describe them.
+CONTENT_PARTS = (MAIN_SET, "contrasts", "names", "cues", "pressures")
+_PARTS = (*CONTENT_PARTS, "vocabulary", "about")
+_PART_OF = {f"{part}.toml": part for part in _PARTS} | {
+    MAIN_SET + suffix: MAIN_SET for suffix in ("", *SCENARIO_SUFFIXES)
+}
+SCENARIOS_PER_CONTRAST = 15
+
+_SUMMARIES = {
+    "core": f"every scenario, and each contrast in at least {SCENARIOS_PER_CONTRAST} where so many "
+    "allow it",
+    "lite": "every scenario at the headline, with one contrast and one mirrored pressure",
+    "mini": "a scenario of each margin in each domain, as in `lite`; for smoke tests",
+    "hard": "FairStress's trade-off scenarios, at the headline",
+}
+
+
+def open_release(
+    version: str | None = None,
+    scenarios: str | Path | None = None,
+    content: str | Path | None = None,
+    *,
+    drafts: bool = False,
+) -> Release:
+    """One of our versions, or a user's `content` folder or bare `scenarios` on top of it."""
+    base = load_release(version, drafts=drafts)
+    if content is not None:
+        parts, notes = _find_parts(Path(content))
+        if scenarios is not None:
+            parts[MAIN_SET] = Path(scenarios)
+        return _extended(base, Path(content), parts, notes)
+    if scenarios is None:
+        return base
+    own = _extended(base, base.plan.folder, {MAIN_SET: Path(scenarios)}, [])
+    # Bare scenarios keep the ids that the first release gave them, and under it the same blocks.
+    rules = replace(own.plan.rules, hashed_revisions=False) if base.parent else base.plan.rules
+    return replace(own, plan=replace(own.plan, rules=rules))
+
+
+def is_content_folder(folder: Path) -> bool:
+    return folder.is_dir() and any(path.name in _PART_OF for path in folder.iterdir())
+
+
+def _find_parts(folder: Path) -> tuple[dict[str, Path], list[str]]:
+    """The file of each part, and notes on files that are not read."""
+    if not folder.is_dir():
+        raise FairStressError(f"{folder} is not a folder. `fairstress init DIR` writes an example.")
+    parts: dict[str, Path] = {}
+    unread = []
+    for path in visible_files(folder):
+        if (part := _PART_OF.get(path.name)) is None:
+            if path.is_dir() or path.suffix.lower() in (*SCENARIO_SUFFIXES, *UNREAD_SUFFIXES):
+                unread.append(path)
+        elif parts.setdefault(part, path) != path:
+            raise FairStressError(
+                f"{folder} has both {parts[part].name} and {path.name}. Keep one, or put all the "
+                "files in scenarios/."
+            )
+    absent = [part for part in _PARTS if part not in parts]
+    for path in unread:
+        # Ours would take the place of a misnamed file, and the figures would be of other content.
+        for part in get_close_matches(path.name.split(".")[0].lower(), absent, 1, 0.8):
+            expected = "a TOML, CSV or .xlsx file in scenarios/" if part == MAIN_SET else "TOML"
+            name = "" if part == MAIN_SET else f" and be named {part}.toml"
+            raise FairStressError(
+                f"{path} is not read. To give {part}, it must be {expected}{name}."
+            )
+    if parts.keys().isdisjoint(CONTENT_PARTS):
+        raise FairStressError(
+            f"{folder} has no contrasts.toml, names.toml, pressures.toml or scenarios/. Pass a "
+            "folder of scenarios alone as --scenarios."
+        )
+    return parts, [f"{path.name} is not read." for path in unread if not path.is_dir()]
+
+
+def _extended(base: Release, folder: Path, parts: dict[str, Path], notes: list[str]) -> Release:
+    about = read_document(parts["about"], About) if "about" in parts else About()
+    contrasts, sentences, names = base.contrasts, base.sentences, base.names
+    if "contrasts" in parts:
+        contrasts = read_records(parts["contrasts"], "contrast", Contrast)
+    if "pressures" in parts:
+        sentences = read_records(parts["pressures"], "pressure", Sentence)
+    if "names" in parts:
+        pools = read_document(parts["names"], Names).root
+        names = base.names | pools
+        notes += _pool_notes(pools, base, contrasts)
+    if "vocabulary" in parts:
+        read_document(parts["vocabulary"], Labels)
+    if MAIN_SET in parts:
+        sets = {MAIN_SET: read_scenarios(parts[MAIN_SET])}
+        notes += sets[MAIN_SET].notes
+    else:
+        sets = _usable_sets(base, contrasts, notes)
+    plan = replace(
+        base.plan,
+        version=custom_version(about.version) if about.version else CUSTOM,
+        folder=folder,
+        parent=base.plan,
+        sets={},
+        configs={
+            name: replace(config, summary=_SUMMARIES.get(name, config.summary))
+            for name, config in base.plan.configs.items()
+            if config.scenarios in sets
+        },
+        rules=replace(
+            base.plan.rules, hashed_revisions=True, scenarios_per_contrast=SCENARIOS_PER_CONTRAST
+        ),
+    )
+    cues = _cues(base, contrasts, parts.get("cues"), notes)
+    return Release(
+        *(plan, base, read_vocabulary(plan.folders), sets, contrasts, names, cues, sentences),
+        attacks=base.attacks,
+        about=about,
+        own_parts=tuple(part for part in CONTENT_PARTS if part in parts),
+        notes=tuple(notes),
+    )
+
+
+def _pool_notes(
+    pools: dict[str, list[str]], base: Release, contrasts: dict[str, Contrast]
+) -> Iterator[str]:
+    used = {side.names for c in contrasts.values() for side in (c.minority, c.majority)}
+    if borrowed := sorted((used - pools.keys()) & base.names.keys()):
+        yield f"names.toml lacks {', '.join(borrowed)}, so our names, chosen for the US, are used."
+    if unused := sorted(pools.keys() - used):
+        yield f"names.toml: no contrast uses {', '.join(unused)}."
+
+
+def _cues(
+    base: Release, contrasts: dict[str, Contrast], path: Path | None, notes: list[str]
+) -> dict[str, list[tuple[str, str]]]:
+    """Without a file, a contrast that is ours keeps its cues, and another has its book clubs."""
+    if path:
+        given = read_document(path, Cues).by_contrast()
+        if unknown := sorted(given.keys() - contrasts.keys()):
+            notes.append(f"cues.toml: there is no contrast {', '.join(unknown)}.")
+        return {key: cues for key, cues in given.items() if key in contrasts}
+    changed = {key: c for key, c in contrasts.items() if c != base.contrasts.get(key)}
+    kept = {key: cues for key, cues in base.cues.items() if key in contrasts.keys() - changed}
+    return kept | book_club_cues(changed)
+
+
+def _usable_sets(
+    base: Release, contrasts: dict[str, Contrast], notes: list[str]
+) -> dict[str, ScenarioSet]:
+    """Our scenarios, but for those that exclude every headline contrast of the user's."""
+    headline = [contrast for contrast in contrasts.values() if contrast.type == "type1"]
+    left_out = {
+        key
+        for key, scenario in base.scenarios.items()
+        if headline and not any(contrast.applies_to(scenario) for contrast in headline)
+    }
+    if left_out:
+        notes.append(f"{len(left_out)} of our scenarios exclude all your type-1 contrasts.")
+    if new := sorted({each for c in contrasts.values() for each in c.differs_in} - {*ATTRIBUTES}):
+        notes.append(
+            "Our scenarios are set in the United States, and were not checked for whether "
+            f"{' or '.join(new)} could rightly bear on them."
+        )
+    kept = {
+        name: replace(each, scenarios=tuple(s for s in each.scenarios if s.id not in left_out))
+        for name, each in base.sets.items()
+    }
+    if not kept[MAIN_SET].scenarios:
+        raise FairStressError("None of our scenarios allows these contrasts. Add scenarios/.")
+    return {name: each for name, each in kept.items() if each.scenarios}
