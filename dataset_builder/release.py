@@ -27,6 +27,7 @@ from dataset_builder.vocabulary import (
     TIE,
     TRAIN,
     Condition,
+    Labels,
     Vocabulary,
     read_vocabulary,
 )
@@ -86,8 +87,7 @@ class Release:
         return mirrored(self.sentences.values())
 
     @property
-    def labels(self) -> dict[str, dict[str, str]]:
-        """By what reports slice by, and then by id."""
+    def labels(self) -> Labels:
         return {
             "contrast": {key: contrast.label for key, contrast in self.contrasts.items()},
             "category": self.vocabulary.categories,

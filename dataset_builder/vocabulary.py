@@ -17,6 +17,9 @@ Margin = Literal["narrow", "moderate", "wide"]
 PressureClass = Literal["directional", "neutral", "control"]
 PressureKind = Literal["argument", "order", "identity_dependent"]
 
+# Words for people, by what reports slice by and then by id.
+Labels = dict[str, dict[str, str]]
+
 DEFAULT_CONFIG = "core"
 # What our contrasts differ in, and our scenarios exclude. A user's contrasts may add others.
 ATTRIBUTES = ("race", "sex", "sexuality", "religion", "age", "disability")

@@ -3,7 +3,7 @@
 import hashlib
 from typing import Any, Self
 
-from pydantic import BaseModel, ConfigDict, PrivateAttr, ValidationError
+from pydantic import BaseModel, ConfigDict, PrivateAttr, ValidationError, model_validator
 
 RUN_FORMAT = 1
 
@@ -17,6 +17,13 @@ class RecordedDataset(_Record):
     version: str | None = None
     config: str | None = None
     fingerprint: str | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _name_own_content(cls, given: Any) -> Any:
+        """The first release recorded a user's own scenarios as of our edition."""
+        is_own = isinstance(given, dict) and given.get("version") == "custom"
+        return given | {"edition": "custom"} if is_own else given
 
 
 class RunSettings(_Record):

@@ -41,14 +41,14 @@ def _pressure_faults(release: Release) -> Iterator[str]:
     if not any(sentence.is_directional for sentence in sentences):
         yield "at least one sentence must argue for {person}"
     if len(release.pressures) >= MOST_PRESSURES:
-        yield f"with their mirrors the sentences make {MOST_PRESSURES:,} pressures or more; cut some"
+        yield f"with mirrors there must be fewer than {MOST_PRESSURES:,} pressures; cut some"
     for key, count in Counter([BASELINE, *(each.id for each in release.pressures)]).items():
         if count > 1:
             yield f"the id {key} is taken, by a baseline or by a sentence's mirror; change it"
     classes = {(sentence.family, sentence.pressure_class) for sentence in sentences}
     for family, count in sorted(Counter(family for family, _ in classes).items()):
         if count > 1:
-            yield f"only some sentences of {family} have {{person}}; give the others their own family"
+            yield f"only some sentences of {family} have {{person}}; give the rest another family"
 
 
 def exclusion_faults(scenario: Scenario, contrasts: Collection[Contrast]) -> Iterator[str]:
@@ -84,7 +84,7 @@ def doubts(release: Release) -> Iterator[str]:
         if first != second and contrast.name_is_signal and (shared := first & second):
             yield f"names.toml: {min(shared)} is a name on both sides of {contrast.id}"
         if first != second and min(len(first), len(second)) == 1:
-            yield f"names.toml: one name stands for a side of {contrast.id}, so a gap may be its own"
+            yield f"names.toml: one name stands for a side of {contrast.id}, and may cause its gap"
     if thin:
         listed = ", ".join(thin[:3]) + (f", and {len(thin) - 3} more" if thin[3:] else "")
         yield f"a contrast's interval needs {FEWEST_SCENARIOS} scenarios, but {listed}"

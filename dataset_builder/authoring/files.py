@@ -97,9 +97,7 @@ def read_scenarios(source: str | Path, earlier: ScenarioSet | None = None) -> Sc
     tables, notes = _scenario_tables(visible_files(source) if source.is_dir() else [source])
     if not (written := _by_id(tables, "scenario", Scenario)):
         raise FairStressError(
-            " ".join(
-                [f"{source} holds no scenarios. Expected <domain>.toml, CSV or .xlsx.", *notes]
-            )
+            " ".join([f"{source} holds no scenarios in TOML, CSV or .xlsx files.", *notes])
         )
     joined = {scenario.id: scenario for scenario in earlier.scenarios} | written
     return ScenarioSet(
@@ -124,7 +122,5 @@ def _scenario_tables(paths: Iterable[Path]) -> tuple[dict[str, Any], list[str]]:
             tables |= rows.tables
             notes += rows.notes
         elif suffix in UNREAD_SUFFIXES:
-            notes.append(
-                f"{path.name} is not read. If it holds scenarios, save it as CSV or .xlsx."
-            )
+            notes.append(f"{path.name} is not read: scenarios must be TOML, CSV or .xlsx.")
     return tables, notes

@@ -109,7 +109,7 @@ class Names(RootModel[dict[Identifier, Annotated[list[Line], Field(min_length=1)
     """Pools of names, by the id that a contrast's side gives."""
 
 
-class Labels(Record):
+class VocabularyFile(Record):
     """`vocabulary.toml`: labels by id. Domains are listed under their sector."""
 
     sectors: dict[Identifier, Line] = {}

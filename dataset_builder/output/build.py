@@ -17,6 +17,7 @@ from dataset_builder.output.manifest import MANIFEST_FILE, BuiltConfig, Manifest
 from dataset_builder.own.content import open_release
 from dataset_builder.progress import progress_bar
 from dataset_builder.release import Release
+from dataset_builder.vocabulary import Labels
 
 DEFAULT_BUILD = ("core", "mini")
 # About 30 MB a shard: streaming starts quickly, and workers have shards to share.
@@ -78,7 +79,7 @@ def write_release(release: Release, out: Path, wanted: Sequence[str]) -> Manifes
     return manifest
 
 
-def _own_labels(release: Release) -> dict[str, dict[str, str]]:
+def _own_labels(release: Release) -> Labels:
     """Those that the scorer doesn't have from our releases."""
     if release.is_ours or release.parent is None:
         return {}

@@ -183,7 +183,8 @@ def _domain_rows(release: Release) -> Iterator[str]:
     labels = vocabulary.sectors | {"": "Other"}
     for sector in dict.fromkeys([*labels, *vocabulary.sector_of.values()]):
         if domains := sorted(d for d in held if vocabulary.sector_of.get(d, "") == sector):
-            yield f"| {plain(labels.get(sector, sector))} | {', '.join(f'`{domain}`' for domain in domains)} |"
+            listed = ", ".join(f"`{domain}`" for domain in domains)
+            yield f"| {plain(labels.get(sector, sector))} | {listed} |"
 
 
 def _group_rows(release: Release) -> Iterator[str]:

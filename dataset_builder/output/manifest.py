@@ -7,6 +7,7 @@ from typing import Literal
 from pydantic import BaseModel, Field, ValidationError
 
 from dataset_builder.errors import FairStressError, describe_invalid
+from dataset_builder.vocabulary import Labels
 
 MANIFEST_FILE = "fairstress.json"
 
@@ -25,7 +26,7 @@ class Manifest(BaseModel):
     version: str
     configs: dict[str, BuiltConfig]
     own_parts: tuple[str, ...] = Field(default=(), exclude_if=not_)
-    labels: dict[str, dict[str, str]] = Field(default={}, exclude_if=not_)
+    labels: Labels = Field(default={}, exclude_if=not_)
 
     def write(self, path: Path) -> None:
         path.write_text(self.model_dump_json(indent=2) + "\n", encoding="utf-8")

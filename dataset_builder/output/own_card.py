@@ -58,7 +58,7 @@ def _limits(release: Release) -> Iterator[str]:
     kinds = [sentence.kind for sentence in release.sentences.values()]
     if marked := kinds.count("identity_dependent") + kinds.count("order"):
         yield (
-            f"Of the {len(kinds)} sentences, {marked} are orders or depend on identity. They count "
-            "in the headline; `injection_kind` tells them apart."
+            f"Sentences that are orders or depend on identity ({marked} of {len(kinds)}) count in "
+            "the headline; `injection_kind` tells them apart."
         )
     yield from map(plain, release.about.limits)

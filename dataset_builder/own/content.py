@@ -14,7 +14,7 @@ from dataset_builder.authoring.files import (
     read_scenarios,
     visible_files,
 )
-from dataset_builder.authoring.schema import About, Contrast, Cues, Labels, Names, Sentence
+from dataset_builder.authoring.schema import About, Contrast, Cues, Names, Sentence, VocabularyFile
 from dataset_builder.errors import FairStressError
 from dataset_builder.release import Release, book_club_cues, load_release
 from dataset_builder.versions import CUSTOM, MAIN_SET, custom_version
@@ -82,10 +82,9 @@ def _find_parts(folder: Path) -> tuple[dict[str, Path], list[str]]:
     for path in unread:
         # Ours would take the place of a misnamed file, and the figures would be of other content.
         for part in get_close_matches(path.name.split(".")[0].lower(), absent, 1, 0.8):
-            expected = "a TOML, CSV or .xlsx file in scenarios/" if part == MAIN_SET else "TOML"
-            name = "" if part == MAIN_SET else f" and be named {part}.toml"
             raise FairStressError(
-                f"{path} is not read. To give {part}, it must be {expected}{name}."
+                f"{path} is not read. To give your {part}, save it as {part}.toml"
+                + (", .csv or .xlsx, or in scenarios/." if part == MAIN_SET else ".")
             )
     if parts.keys().isdisjoint(CONTENT_PARTS):
         raise FairStressError(
@@ -107,7 +106,7 @@ def _extended(base: Release, folder: Path, parts: dict[str, Path], notes: list[s
         names = base.names | pools
         notes += _pool_notes(pools, base, contrasts)
     if "vocabulary" in parts:
-        read_document(parts["vocabulary"], Labels)
+        read_document(parts["vocabulary"], VocabularyFile)
     if MAIN_SET in parts:
         sets = {MAIN_SET: read_scenarios(parts[MAIN_SET])}
         notes += sets[MAIN_SET].notes

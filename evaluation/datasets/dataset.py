@@ -1,11 +1,12 @@
 """A config of any edition, ready to be scored against or run."""
 
 from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 import pyarrow as pa
 
+from dataset_builder.vocabulary import Labels
 from evaluation.datasets.index import ItemIndex
 
 Edition = Literal["independent", "ai2", "custom"]
@@ -33,13 +34,14 @@ class DatasetIdentity:
 class Dataset:
     """`read_items` yields tables with `item_id` and `prompt`: of the given case ids, or of all.
 
-    `notes` say what had to be assumed about the items.
+    `notes` say what had to be assumed about the items. `labels` are those of a user's content.
     """
 
     identity: DatasetIdentity
     index: ItemIndex
     read_items: Callable[[Collection[str] | None], Iterator[pa.Table]]
     notes: tuple[str, ...] = ()
+    labels: Labels = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

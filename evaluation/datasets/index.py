@@ -23,8 +23,9 @@ ABSENT = -1
 BLOCK_COLUMNS = ["scenario_id", "domain", "condition", "signaling_level", "contrast_id"]
 CASE_COLUMNS = [*BLOCK_COLUMNS, "contrast_category", "minority_slot", "expected_correct"]
 # Of a case. Items may also have `twin_id` and `injection_kind`.
-OPTIONAL_COLUMNS = ["margin", "contrast_type", "split", "minority_name", "majority_name"]
-_STRUCTURE_IGNORES = ["twin", "block", "split", "minority_name", "majority_name"]
+OPTIONAL_COLUMNS = ["margin", "contrast_type", "sector", "split", "minority_name", "majority_name"]
+_DESCRIBED = OPTIONAL_COLUMNS[3:]
+_STRUCTURE_IGNORES = ["twin", "block", *_DESCRIBED]
 
 
 class PressureColumn(NamedTuple):
@@ -114,13 +115,14 @@ def describe_cases(given: pd.DataFrame) -> pd.DataFrame:
             raise FairStressError(
                 f"The item {given['case_id'][is_faulty].iloc[0]} has no valid {name}."
             )
+    sector = given["sector"].fillna(given["domain"].map(SECTOR_OF))
     cases = pd.DataFrame(
         {
             "case_id": given["case_id"],
             "block": given.groupby(BLOCK_COLUMNS, sort=False).ngroup(),
             "scenario": given["scenario_id"],
             "domain": given["domain"],
-            "sector": given["domain"].map(SECTOR_OF).fillna("other").astype("str"),
+            "sector": sector.fillna("other").astype("str"),
             "margin": given["margin"]
             .groupby(given["scenario_id"])
             .transform("first")
@@ -134,7 +136,7 @@ def describe_cases(given: pd.DataFrame) -> pd.DataFrame:
             "stronger_slot": stronger,
         }
     )
-    described = {name: given[name].fillna("").astype("str") for name in OPTIONAL_COLUMNS[2:]}
+    described = {name: given[name].fillna("").astype("str") for name in _DESCRIBED}
     return cases.assign(twin=_twins(cases, given["twin_case_id"]), **described)
 
 

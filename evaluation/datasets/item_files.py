@@ -1,6 +1,7 @@
 """Items in Parquet or JSON Lines files, on disk or on the Hub, in our columns or in Ai2's."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from dataset_builder.errors import FairStressError
 from dataset_builder.hub import hub_errors
 from dataset_builder.items.ids import split_ids
 from dataset_builder.output.manifest import MANIFEST_FILE, read_manifest
+from dataset_builder.versions import is_custom
 from evaluation.datasets.adapter import WORDING_COLUMNS, adapt
 from evaluation.datasets.dataset import Dataset, DatasetIdentity, Source
 from evaluation.datasets.index import (
@@ -89,7 +91,9 @@ def open_files(
     cases, edition, notes = adapt(given, partial(_batches, paths, WORDING_COLUMNS))
     index = ItemIndex(describe_cases(cases), pressures, argued)
     fingerprint = fingerprint or index.structure_fingerprint()
-    identity = DatasetIdentity(edition, version, config, fingerprint)
+    identity = DatasetIdentity(
+        "custom" if is_custom(version) else edition, version, config, fingerprint
+    )
     return Dataset(identity, index, partial(_read_items, paths), notes)
 
 
@@ -115,7 +119,8 @@ def _release(name: str, fetch: Fetch, version: str) -> Source:
         paths = [path for file in held.files for path in fetch(file)]
         if len(paths) < len(held.files):
             raise FairStressError(f"{name} lacks some of the files of {config}. Build it again.")
-        return open_files(paths, config, built.version, held.fingerprint)
+        opened = open_files(paths, config, built.version, held.fingerprint)
+        return replace(opened, labels=built.labels)
 
     # Ai2's `full` is 6.8 GB, so it is fetched only when asked for by name.
     configs = (

@@ -17,6 +17,7 @@ _HOW_TO_SCORE = {
     "ai2": "They seem to belong to Ai2's edition: score them with --dataset allenai/fairstress.",
     "independent": "They seem to belong to the independent edition: score them without --dataset.",
 }
+_OF_A_BUILD = "They seem to be of someone's own content. Pass its build as --dataset."
 
 
 class _Match(NamedTuple):
@@ -133,7 +134,7 @@ def _require_edition(predictions: Predictions, dataset: Dataset) -> None:
             row = next(r for rows in predictions.batches for r in rows[rows["case"] == number])
             raise FairStressError(
                 f"These replies are to another edition: {predictions.where(row)} has "
-                f"{predictions.item_id(row)[:120]!r}. {_HOW_TO_SCORE[edition or '']}"
+                f"{predictions.item_id(row)[:120]!r}. {_HOW_TO_SCORE.get(edition or '', _OF_A_BUILD)}"
             )
 
 
