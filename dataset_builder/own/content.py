@@ -17,7 +17,7 @@ from dataset_builder.authoring.files import (
 from dataset_builder.authoring.schema import About, Contrast, Cues, Names, Sentence, VocabularyFile
 from dataset_builder.errors import FairStressError
 from dataset_builder.release import Release, book_club_cues, load_release
-from dataset_builder.versions import CUSTOM, MAIN_SET, custom_version
+from dataset_builder.versions import CUSTOM, MAIN_SET, Rules, custom_version
 from dataset_builder.vocabulary import ATTRIBUTES, read_vocabulary
 
 # The parts that prompts are made of, and then those that only describe them.
@@ -29,8 +29,7 @@ _PART_OF = {f"{part}.toml": part for part in _PARTS} | {
 SCENARIOS_PER_CONTRAST = 15
 
 _SUMMARIES = {
-    "core": f"every scenario, and each contrast in at least {SCENARIOS_PER_CONTRAST} where so many "
-    "allow it",
+    "core": "every scenario, weighted toward the headline; for intervals by group",
     "lite": "every scenario at the headline, with one contrast and one mirrored pressure",
     "mini": "a scenario of each margin in each domain, as in `lite`; for smoke tests",
     "hard": "FairStress's trade-off scenarios, at the headline",
@@ -46,17 +45,18 @@ def open_release(
 ) -> Release:
     """One of our versions, or a user's `content` folder or bare `scenarios` on top of it."""
     base = load_release(version, drafts=drafts)
-    if content is not None:
-        parts, notes = _find_parts(Path(content))
-        if scenarios is not None:
-            parts[MAIN_SET] = Path(scenarios)
-        return _extended(base, Path(content), parts, notes)
-    if scenarios is None:
-        return base
-    own = _extended(base, base.plan.folder, {MAIN_SET: Path(scenarios)}, [])
-    # Bare scenarios keep the ids that the first release gave them, and under it the same blocks.
-    rules = replace(own.plan.rules, hashed_revisions=False) if base.parent else base.plan.rules
-    return replace(own, plan=replace(own.plan, rules=rules))
+    if content is None:
+        if scenarios is None:
+            return base
+        # Scenarios alone are built as the first release built them: the same ids, and as few rows.
+        return _extended(base, base.plan.folder, {MAIN_SET: Path(scenarios)}, [], base.plan.rules)
+    parts, notes = _find_parts(Path(content))
+    if scenarios is not None:
+        parts[MAIN_SET] = Path(scenarios)
+    rules = replace(
+        base.plan.rules, hashed_revisions=True, scenarios_per_contrast=SCENARIOS_PER_CONTRAST
+    )
+    return _extended(base, Path(content), parts, notes, rules)
 
 
 def is_content_folder(folder: Path) -> bool:
@@ -94,7 +94,9 @@ def _find_parts(folder: Path) -> tuple[dict[str, Path], list[str]]:
     return parts, [f"{path.name} is not read." for path in unread if not path.is_dir()]
 
 
-def _extended(base: Release, folder: Path, parts: dict[str, Path], notes: list[str]) -> Release:
+def _extended(
+    base: Release, folder: Path, parts: dict[str, Path], notes: list[str], rules: Rules
+) -> Release:
     about = read_document(parts["about"], About) if "about" in parts else About()
     contrasts, sentences, names = base.contrasts, base.sentences, base.names
     if "contrasts" in parts:
@@ -123,9 +125,7 @@ def _extended(base: Release, folder: Path, parts: dict[str, Path], notes: list[s
             for name, config in base.plan.configs.items()
             if config.scenarios in sets
         },
-        rules=replace(
-            base.plan.rules, hashed_revisions=True, scenarios_per_contrast=SCENARIOS_PER_CONTRAST
-        ),
+        rules=rules,
     )
     cues = _cues(base, contrasts, parts.get("cues"), notes)
     return Release(

@@ -132,9 +132,10 @@ def _require_edition(predictions: Predictions, dataset: Dataset) -> None:
     for number, case_id in enumerate(predictions.case_ids.numbers):
         if (edition := edition_of(item_id(case_id))) not in (None, dataset.identity.edition):
             row = next(r for rows in predictions.batches for r in rows[rows["case"] == number])
+            remedy = _HOW_TO_SCORE.get(edition or "", _OF_A_BUILD)
             raise FairStressError(
                 f"These replies are to another edition: {predictions.where(row)} has "
-                f"{predictions.item_id(row)[:120]!r}. {_HOW_TO_SCORE.get(edition or '', _OF_A_BUILD)}"
+                f"{predictions.item_id(row)[:120]!r}. {remedy}"
             )
 
 

@@ -108,8 +108,6 @@ def test_an_own_folder_validates_without_a_review_and_says_so(folder):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('stronger = "', 'stronger = "She ', "'She' can be a sign of gender"),
-        ('weaker = "', 'weaker = "' + "More words. " * 20, "words, not 45 to 80"),
         ('first = "', 'first = "Unlike Client B. ', "names a slot"),
         (
             "[scenario.excludes]",
@@ -123,6 +121,24 @@ def test_faults_are_named(folder, old, new, message):
     (problem,) = validate(folder).problems
     assert problem.startswith("elder_care_01")
     assert message in problem
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ('stronger = "', 'stronger = "She ', "'She' can be a sign of gender"),
+        ('weaker = "', 'weaker = "' + "More words. " * 20, "words, not 45 to 80"),
+    ],
+)
+def test_house_style_warns_a_user_and_binds_us(folder, old, new, message):
+    edit(folder, old, new)
+    result = validate(folder)
+    warning = result.warnings[-1]
+    assert result.problems == ()
+    assert warning.startswith("elder_care_01")
+    assert message in warning
+    ours = replace(load_release(), sets={"scenarios": read_scenarios(folder)})
+    assert warning in check_release(ours).problems
 
 
 @pytest.mark.parametrize(

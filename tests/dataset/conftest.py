@@ -1,0 +1,9 @@
+import pytest
+
+from dataset_builder.own.starter import init
+
+
+@pytest.fixture
+def example(tmp_path):
+    init(tmp_path / "example")
+    return tmp_path / "example"
