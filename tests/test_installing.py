@@ -36,4 +36,4 @@ def test_a_wheel_from_a_git_url_runs_elsewhere(mini_file, tmp_path, monkeypatch)
     monkeypatch.setenv("PYTHONPATH", str(site))
     assert int(run(sys.executable, "-c", CHECK, site, mini_file, cwd=tmp_path)) >= 5
     assert json.loads((tmp_path / "report.json").read_text())["counts"]["answered"] == 1740
-    assert "300 scenario(s) pass" in run(site / "bin/fairstress", "validate", cwd=tmp_path)
+    assert "474 scenario(s) pass" in run(site / "bin/fairstress", "validate", cwd=tmp_path)
