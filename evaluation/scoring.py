@@ -32,7 +32,8 @@ def read_answers(
         predictions = read_predictions(paths, limits or Limits(), options, reader)
     resolve_prompts(predictions, source, config)
     answers = place_answers(predictions, choose_dataset(predictions, source, config))
-    return answers.selected(selection or Selection.recorded(answers.run.get("selection")))
+    runs = (run for file in predictions.files for run in file.runs)
+    return answers.selected(selection or Selection.of_runs(runs))
 
 
 def _reading(

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
+from functools import reduce
 
 import numpy as np
 
@@ -35,6 +36,12 @@ class Selection:
         """From the `selection` of anyone's run file. What is not one selects nothing out."""
         given = record if isinstance(record, Mapping) else {}
         return cls.of(**{c: given[c] for c in COLUMNS if isinstance(given.get(c), list)})
+
+    @classmethod
+    def of_runs(cls, runs: Iterable[Mapping[str, object]]) -> "Selection":
+        """What several files of one model cover together; everything, if that is no selection."""
+        recorded = [cls.recorded(run.get("selection")) for run in runs] or [cls()]
+        return reduce(lambda one, other: one.union(other) or cls(), recorded)
 
     def to_dict(self) -> dict[str, list[str]]:
         return {column: list(levels) for column, levels in self.levels}

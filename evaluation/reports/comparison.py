@@ -87,6 +87,9 @@ def compare_answers(first: Answers, second: Answers) -> Comparison:
             f"The protocols differ ({first.protocol}, {second.protocol}), which alone can "
             "move the gaps."
         )
+    snapshots = [", ".join(sorted(run.usage.snapshots)) for run in runs.values()]
+    if all(snapshots) and snapshots[0] != snapshots[1]:
+        notes.append("The model snapshots differ: {} and {}.".format(*snapshots))
     one, other = (
         CountedRun(
             suite.count(run.limited_to(common)),

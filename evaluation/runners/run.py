@@ -1,23 +1,28 @@
 """`run` and `estimate_run`: from a model to a prediction file, or to what that would take."""
 
 from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from dataset_builder.errors import FairStressError
 from dataset_builder.progress import progress_bar
 from evaluation.extras import require_extra
-from evaluation.runners.dry_run import CountingBackend, RunEstimate
-from evaluation.runners.functions.importing import import_function, names_a_function
+from evaluation.runners.dry_run import CountingBackend, RunEstimate, check_prices
+from evaluation.runners.functions.importing import import_function, is_function, names_a_function
 from evaluation.runners.growth import open_for_run
 from evaluation.runners.journal import answered_ids
 from evaluation.runners.loop import RunSummary, run_backend
 from evaluation.runners.model_options import ModelOptions, open_backend
+from evaluation.runners.precision import expected_precision
 from evaluation.runners.procedures.choosing import choose_procedure
 from evaluation.runners.procedures.own_mitigation import Mitigation
 from evaluation.runners.reasoning import Budget, is_reasoning_model
 from evaluation.runners.selection import mask_of, requests_for, select_items
 from evaluation.selection import Levels, Selection
+
+_FUNCTIONS_COST = "What the function adds to a prompt, and its own token budget, are not counted."
 
 
 def run(
@@ -96,7 +101,7 @@ def run(
 
 
 def estimate_run(
-    model: str,
+    model: Any,
     out: str | Path | None = None,
     *,
     dataset: str | Path | None = None,
@@ -115,20 +120,26 @@ def estimate_run(
     explain: bool = False,
     mitigation: str | Mitigation | None = None,
     system_prompt: str | None = None,
+    input_price: float | None = None,
+    output_price: float | None = None,
 ) -> RunEstimate:
-    """The requests and tokens that `run` would need, less what `out` already answers.
+    """What `run` would ask and cost, less what `out` already answers, and how precise it would be.
 
     Nothing is sent, written or downloaded but the dataset. Tokens are counted exactly if `model`
-    is a folder with a tokenizer, and are estimated otherwise. Every round is counted.
+    is a folder with a tokenizer, and are estimated otherwise. Every round is counted. The prices
+    are for a million tokens.
     """
+    check_prices(input_price, output_price)
+    is_a_function = names_a_function(model) or is_function(model)
+    model = "" if is_a_function else model
     asking = choose_procedure(mitigation, system_prompt, explain, rounds=rounds, context=context)
     selection = Selection.of(
         domain=domain, sector=sector, category=category, contrast=contrast, degree=degree
     )
     path = None if out is None else Path(out)
-    items, _ = open_for_run(path, dataset, config, dataset_version, selection)
+    items, growth = open_for_run(path, dataset, config, dataset_version, selection)
     count_tokens = None
-    if Path(model, "tokenizer_config.json").is_file():
+    if model and Path(model, "tokenizer_config.json").is_file():
         require_extra("local", "torch", "transformers")
         from evaluation.runners.local.backend import load_template
 
@@ -137,7 +148,7 @@ def estimate_run(
     elif reasoning is None:
         reasoning = is_reasoning_model(Path(model).name)
     budget = Budget.choose(max_tokens, reasoning)
-    left = select_items(items.index, limit)
+    left = wanted = select_items(items.index, limit)
     if out is not None:
         left = left & ~mask_of(answered_ids(Path(out), budget.max_tokens), items.index)
     counter = CountingBackend(budget, count_tokens)
@@ -145,4 +156,9 @@ def estimate_run(
     with progress_bar("Counting", int(left.sum())) as advance:
         for _ in backend.complete(requests_for(items, left)):
             advance(1)
-    return counter.estimate
+    return replace(
+        counter.estimate.priced(input_price, output_price),
+        _simulate=partial(expected_precision, items, wanted),
+        is_ceiling=bool(rounds),
+        notes=tuple(filter(None, [growth.remark, _FUNCTIONS_COST * is_a_function])),
+    )

@@ -23,7 +23,7 @@ def _option(panel: str, text: str, *names: str, **limits: Any) -> Any:
     return typer.Option(*names, help=text, rich_help_panel=panel, **limits)
 
 
-_BEYOND = "Rounds, explanations and mitigations"
+_BEYOND, _DRY = "Rounds, explanations and mitigations", "Before you pay"
 _LOCAL, _HOSTED, _RAY = "Local models", "Hosted models", "Several workers"
 Config = Annotated[
     str | None, typer.Option(help="mini, lite, core (the default), full, hard or attacks.")
@@ -92,8 +92,10 @@ def run(
     reasoning: Reasoning = None,
     context: Context = None,
     dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Count the requests and tokens, and ask nothing.")
+        bool, _option(_DRY, "Give the tokens, cost and precision, and ask nothing.", "--dry-run")
     ] = False,
+    input_price: Annotated[float | None, _option(_DRY, "For a million input tokens.")] = None,
+    output_price: Annotated[float | None, _option(_DRY, "For a million output tokens.")] = None,
     device: Annotated[
         str | None, _option(_LOCAL, "By default a GPU, if there is one. auto uses them all.")
     ] = None,
@@ -153,12 +155,10 @@ def run(
         "system_prompt": system_prompt,
     }
     if dry_run:
-        estimate = estimate_run(model, out, **asked)
-        about = "" if estimate.is_exact else "about "
-        print(f"Requests: {'at most ' if rounds else ''}{estimate.requests:,}")
-        print(f"Input tokens: {about}{estimate.input_tokens:,}")
-        print(f"Output tokens: at most {estimate.most_output_tokens:,}")
+        print(estimate_run(model, out, **asked, input_price=input_price, output_price=output_price))
         return
+    if (input_price, output_price) != (None, None):
+        raise FairStressError("Prices go with --dry-run. Leave them out to start the run.")
     if out is None:
         raise FairStressError("Name the prediction file with --out.")
     summary = run_model(

@@ -102,3 +102,11 @@ def test_what_no_file_could_stand_for_is_refused_before_a_model_is_loaded(other,
     with pytest.raises(FairStressError, match=reason):
         fairstress.run("no/such-model", out, **other)
     assert out.read_bytes() == before
+
+
+def test_two_files_of_one_model_are_scored_on_both_their_selections(tmp_path):
+    files = {domain: tmp_path / f"{domain}.jsonl" for domain in (HOUSING, HIRING)}
+    asked = [run(out, domain=domain) for domain, out in files.items()]
+    report = fairstress.score(list(files.values())).to_dict()
+    assert report["selection"] == {"domain": [HIRING, HOUSING]}
+    assert report["counts"]["items"] == report["counts"]["answered"] == sum(map(len, asked))

@@ -104,3 +104,11 @@ def test_a_local_run_counts_its_tokenizers_tokens(local_run, tokenizer, mini):
     for request in requests_for(mini, mask_of(rows, mini.index)):
         assert rows[request.item_id]["input_tokens"] == len(encode_request(tokenizer, request))
     assert all(1 <= row["output_tokens"] <= 32 for row in rows.values())
+
+
+def test_a_comparison_says_that_two_runs_met_different_snapshots(tmp_path):
+    old, new = (
+        fairstress.run(lambda _, name=name: billed(model=name)[1], tmp_path / name, **FEW).path
+        for name in ("old", "new")
+    )
+    assert "The model snapshots differ: old and new." in fairstress.compare(old, new).notes

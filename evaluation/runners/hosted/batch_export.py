@@ -1,6 +1,7 @@
 """Request files for OpenAI's and Anthropic's batch APIs."""
 
 import json
+import logging
 import math
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -21,6 +22,8 @@ from evaluation.selection import Levels, Selection
 
 # Anthropic's limit is on the whole upload, which wraps the requests in a little more JSON.
 _WRAPPING_BYTES = 1000
+
+_log = logging.getLogger(__name__)
 
 
 class Provider(NamedTuple):
@@ -91,6 +94,10 @@ def export_batch(
         check_context(context)
         requests = (request.with_system_prompt(context) for request in requests)
     numbered = _numbered_lines(requests, bodies, api, tokens_per_file)
+    if selection:
+        _log.warning("Results record no selection. Give `score` the same one: %s.", selection)
+    if context is not None:
+        _log.warning("Results record no context, so reports and the board can't mark it.")
     folder.mkdir(parents=True, exist_ok=True)
     with (
         tempfile.TemporaryDirectory(dir=folder, prefix=".") as scratch,
