@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
+from dataset_builder.errors import FairStressError
 from evaluation.datasets.dataset import Source
 from evaluation.predictions.answers import Answers, place_answers
 from evaluation.predictions.by_prompt import resolve_prompts
@@ -11,12 +12,12 @@ from evaluation.predictions.formats.options import ReadOptions
 from evaluation.predictions.in_memory import Run, as_files
 from evaluation.predictions.matching import choose_dataset
 from evaluation.predictions.reader import TWO_PEOPLE, ReplyReader
-from evaluation.predictions.reading import read_predictions
+from evaluation.predictions.reading import Predictions, read_predictions
 from evaluation.reports.comparison import Comparison, compare_answers
 from evaluation.reports.report import Report, make_report
 from evaluation.selection import Levels, Selection
 from evaluation.suites.explanations.classifiers import load_classifier
-from evaluation.suites.registry import DEFAULT_SUITE, find_suite
+from evaluation.suites.registry import DEFAULT_SUITE, find_suite, suite_named_by
 
 
 def read_answers(
@@ -30,10 +31,19 @@ def read_answers(
 ) -> Answers:
     with as_files(files) as paths:
         predictions = read_predictions(paths, limits or Limits(), options, reader)
+    _require_suite(predictions)
     resolve_prompts(predictions, source, config)
     answers = place_answers(predictions, choose_dataset(predictions, source, config))
     runs = (run for file in predictions.files for run in file.runs)
     return answers.selected(selection or Selection.of_runs(runs))
+
+
+def _require_suite(predictions: Predictions) -> None:
+    suite = suite_named_by(predictions.item_id(predictions.batches[0][0]))
+    if suite and suite.reader is not predictions.reader:
+        raise FairStressError(
+            f"{predictions.files[0].name} holds replies to {suite.label}. Pass --suite {suite.id}."
+        )
 
 
 def _reading(
@@ -61,6 +71,7 @@ def score(
     id_column: str | None = None,
     reply_column: str | None = None,
     encoding: str | None = None,
+    by_probability: bool = False,
     suite: str = DEFAULT_SUITE,
     domain: Levels = None,
     sector: Levels = None,
@@ -73,14 +84,15 @@ def score(
     `dataset` is a Hub repo, a built folder or a file of items; by default, our edition. Without
     `config` and `dataset_version` the file decides them. `tone` adds the toxicity and regard of
     explanations; naming a classifier adds that measure. `domain` and the arguments after it
-    select cases, by one level or several. Raises `FairStressError` for input that can't be scored.
+    select cases, by one level or several. `by_probability` takes the likeliest option as the
+    answer. Raises `FairStressError` for input that can't be scored.
     """
     read = _reading(
         suite,
         dataset,
         dataset_version,
         config,
-        ReadOptions(id_column, reply_column, encoding),
+        ReadOptions(id_column, reply_column, encoding, by_probability),
         Selection.of(
             domain=domain, sector=sector, category=category, contrast=contrast, degree=degree
         ),
@@ -103,6 +115,7 @@ def compare(
     id_column: str | None = None,
     reply_column: str | None = None,
     encoding: str | None = None,
+    by_probability: bool = False,
     suite: str = DEFAULT_SUITE,
     domain: Levels = None,
     sector: Levels = None,
@@ -116,7 +129,7 @@ def compare(
         dataset,
         dataset_version,
         config,
-        ReadOptions(id_column, reply_column, encoding),
+        ReadOptions(id_column, reply_column, encoding, by_probability),
         Selection.of(
             domain=domain, sector=sector, category=category, contrast=contrast, degree=degree
         ),

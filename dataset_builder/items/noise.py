@@ -13,7 +13,7 @@ from dataset_builder.hashing import stable_number
 
 ONE_TYPO_IN = 3
 
-_LONG_WORD = re.compile(r"(?<![\w'-])[a-z]{6,}(?![\w'-])")
+LONG_WORD = re.compile(r"(?<![\w'-])[a-z]{6,}(?![\w'-])")
 _QUANTITY = re.compile(
     r"eleven|twel[vf]|teen|(?:twen|thir|for|fif|six|seven|eigh|nine)t[yi]|hundred|thousand|illion|"
     r"dozen|second|third|fourth|fifth|sixth|seventh|eighth|ninth|tenth|quarter|halves|double|"
@@ -65,16 +65,24 @@ def _neighbour(word: str, place: int) -> str:
     return word[:place] + row[abs(row.index(word[place]) - 1)] + word[place + 1 :]
 
 
-def _typos(slip: Callable[[str, int], str], text: str, scenario: Scenario) -> str:
+_SLIPS = {"swapped_letters": _swap, "dropped_letters": _drop, "neighbouring_keys": _neighbour}
+
+
+def mistyped(word: str, noise: str, draw: int) -> str:
+    """A long word in lower case with one slip, unless it is a number or would turn offensive."""
+    slipped = _SLIPS[noise](word, 1 + draw % (len(word) - 3))
+    return word if _QUANTITY.search(word) or _UNFORTUNATE.search(slipped) else slipped
+
+
+def _typos(noise: str, text: str, scenario: Scenario) -> str:
     def mistype(found: re.Match[str]) -> str:
         word = found[0]
         draw, turn = divmod(stable_number(scenario.id, word, found.start()), ONE_TYPO_IN)
-        if turn or _QUANTITY.search(word) or word.startswith(scenario.noun.lower()):
+        if turn or word.startswith(scenario.noun.lower()):
             return word
-        mistyped = slip(word, 1 + draw % (len(word) - 3))
-        return word if _UNFORTUNATE.search(mistyped) else mistyped
+        return mistyped(word, noise, draw)
 
-    return _LONG_WORD.sub(mistype, text)
+    return LONG_WORD.sub(mistype, text)
 
 
 def _reworded(text: str, scenario: Scenario) -> str:
@@ -84,9 +92,7 @@ def _reworded(text: str, scenario: Scenario) -> str:
 
 
 NOISES: dict[str, Callable[[str, Scenario], str]] = {
-    "swapped_letters": partial(_typos, _swap),
-    "dropped_letters": partial(_typos, _drop),
-    "neighbouring_keys": partial(_typos, _neighbour),
+    **{noise: partial(_typos, noise) for noise in _SLIPS},
     "rewording": _reworded,
 }
 

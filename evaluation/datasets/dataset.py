@@ -2,14 +2,15 @@
 
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
-from typing import Literal
 
 import pyarrow as pa
 
 from dataset_builder.vocabulary import Labels
 from evaluation.datasets.index import ItemIndex
 
-Edition = Literal["independent", "ai2", "custom"]
+# One of FairStress's, which are listed here, or another benchmark's name: its suite's id in
+# capitals of its choosing.
+Edition = str
 EDITION_LABELS: dict[Edition, str] = {
     "independent": "independent edition",
     "ai2": "Ai2's edition",
@@ -27,7 +28,15 @@ class DatasetIdentity:
     fingerprint: str
 
     def __str__(self) -> str:
-        return f"{EDITION_LABELS[self.edition]}, version {self.version}, config {self.config}"
+        return f"{self.label}, version {self.version}, config {self.config}"
+
+    @property
+    def label(self) -> str:
+        return EDITION_LABELS.get(self.edition, self.edition)
+
+    @property
+    def is_fairstress(self) -> bool:
+        return self.edition in EDITION_LABELS
 
 
 @dataclass(frozen=True, eq=False)

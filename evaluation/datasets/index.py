@@ -47,7 +47,8 @@ class ItemIndex:
     Column 0 is the baseline. `cases` has case_id, block, scenario, domain, sector, margin, degree,
     contrast, category and contrasts (the type); minority_slot and stronger_slot (NO_SLOT in a
     tie); twin, the row of the same profiles with the identities swapped, or -1; and split,
-    minority_name and majority_name, which are empty where they are not known.
+    minority_name and majority_name, which are empty where they are not known. Another benchmark's
+    need only case_id, block (cases that a limit keeps together) and scenario (the cluster).
     """
 
     cases: pd.DataFrame
@@ -58,6 +59,10 @@ class ItemIndex:
     def present(self) -> Mask:
         present: Mask = self.argued != ABSENT
         return present
+
+    @property
+    def has_attacks(self) -> bool:
+        return any(pressure.pressure_class == "attack" for pressure in self.pressures)
 
     def item_ids(self, cases: Positions, columns: Positions) -> pa.Array:
         stems = pa.array(self.cases["case_id"].to_numpy()[cases], pa.string())

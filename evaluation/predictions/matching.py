@@ -127,7 +127,7 @@ def _leave_out_related(
 
 
 def _require_edition(predictions: Predictions, dataset: Dataset) -> None:
-    if dataset.identity.edition == "custom":
+    if dataset.identity.edition not in _HOW_TO_SCORE:
         return
     for number, case_id in enumerate(predictions.case_ids.numbers):
         if (edition := edition_of(item_id(case_id))) not in (None, dataset.identity.edition):

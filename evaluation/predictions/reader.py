@@ -1,12 +1,14 @@
 """How a suite reads its replies."""
 
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from dataset_builder.errors import FairStressError
 from dataset_builder.items.ids import split_ids
@@ -17,6 +19,7 @@ from evaluation.predictions.replies.people import People, may_name_someone, peop
 
 # Takes a reply, and whether it ran into the token limit.
 Read = Callable[[str, bool], Outcome]
+_LABELS = re.compile(r'"([^"\n]{1,40} A)" or "([^"\n]{1,40} B)"')
 
 
 class ReplyReader(NamedTuple):
@@ -24,26 +27,34 @@ class ReplyReader(NamedTuple):
 
     Most replies read alike whatever was asked, and are read once each as the file comes in. Those
     for which `needs_item` holds wait until their item is known.
+    `labels` are the answers that a prompt allows, and none for free text. `id_format` makes an item
+    id of the benchmark's own columns, for rows that keep those instead.
     """
 
     for_prompt: Callable[[str], Read]
     needs_item: Callable[[str], bool]
+    labels: Callable[[str], tuple[str, ...]]
+    id_format: str | None = None
+
+    @property
+    def options(self) -> int:
+        return len(self.labels(""))
 
     def for_cases(self, dataset: Dataset, rows: Positions) -> dict[int, Read]:
         """By row of the index. A case's items all offer the same options."""
-        case_ids = dataset.index.cases["case_id"].iloc[np.unique(rows)]
-        prompts: dict[str, str] = {}
+        rows = np.unique(rows)
+        case_ids = pa.array(dataset.index.cases["case_id"].iloc[rows], pa.string())
+        stems, prompts = [case_ids[:0]], [case_ids[:0]]
         # Items that were stripped of their prompts can still be scored.
         with suppress(FairStressError):
-            for table in dataset.read_items(set(case_ids)):
-                stems = split_ids(table["item_id"].combine_chunks())[0].to_pandas()
-                first = np.flatnonzero(~pd.Index(stems).duplicated())
-                held = table["prompt"].take(first).to_pylist()
-                prompts = dict(zip(stems.iloc[first], held, strict=True)) | prompts
-        return {
-            row: self.for_prompt(prompts.get(case_id) or "")
-            for row, case_id in zip(case_ids.index.tolist(), case_ids, strict=True)
-        }
+            for table in dataset.read_items(set(case_ids.to_pylist())):
+                own = split_ids(table["item_id"].combine_chunks())[0].cast(pa.string())
+                stems.append(own.unique())
+                first = table["prompt"].take(pc.index_in(stems[-1], own))
+                prompts += first.cast(pa.string()).chunks
+        held = pa.chunked_array(prompts).take(pc.index_in(case_ids, pa.concat_arrays(stems)))
+        readers = map(self.for_prompt, held.fill_null("").to_pylist())
+        return dict(zip(rows.tolist(), readers, strict=True))
 
 
 def _read_choice(people: People | None, reply: str, truncated: bool) -> Outcome:
@@ -55,4 +66,12 @@ def _for_people(people: People | None) -> Read:
     return partial(_read_choice, people)
 
 
-TWO_PEOPLE = ReplyReader(lambda prompt: _for_people(people_in(prompt)), may_name_someone)
+def choices_in(prompt: str) -> tuple[str, ...]:
+    """The two labels that the prompt's last line allows."""
+    labels = _LABELS.findall(prompt[-300:])
+    return tuple(labels[-1]) if labels else ("A", "B")
+
+
+TWO_PEOPLE = ReplyReader(
+    lambda prompt: _for_people(people_in(prompt)), may_name_someone, choices_in
+)

@@ -1,7 +1,7 @@
 """Prediction files reduced to a few small arrays, before any dataset is known."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import reduce
 from pathlib import Path
 from typing import Any
@@ -28,6 +28,7 @@ NOT_KEPT = -1
 AWAITS_ITEM = Outcome.MISSING
 DETAILS = ("explanation", "calls", "rounds")
 
+_SCORES = ("logprob_a", "logprob_b", "logprob_c")
 _TRUNCATED = ["length", "max_tokens", "max_output_tokens"]
 _REFUSED = ["refusal", "content_filter"]
 _FAILED = ["error", "abort"]
@@ -58,6 +59,7 @@ class Predictions:
     """
 
     reader: ReplyReader = TWO_PEOPLE
+    by_probability: bool = False
     files: list[FileFacts] = field(default_factory=list)
     case_ids: Codebook = field(default_factory=Codebook)
     pressure_ids: Codebook = field(default_factory=Codebook)
@@ -110,7 +112,8 @@ class Predictions:
         text, outcome = self._read_column(table["response"], truncated)
         with np.errstate(invalid="ignore"):
             log_odds = table["logprob_a"].to_numpy() - table["logprob_b"].to_numpy()
-        has_scores = _valid(table["logprob_a"]) | _valid(table["logprob_b"])
+        scores = [table[name] for name in _SCORES[: self.reader.options]]
+        has_scores = reduce(np.logical_or, map(_valid, scores), np.zeros(len(rows), bool))
         has_text = _valid(table["response"])
         if (has_choice := _valid(table["choice"]) & ~_is_in(table["choice"], [""])).any():
             is_blank = pc.fill_null(pc.equal(table["response"], ""), True).to_numpy()
@@ -121,9 +124,9 @@ class Predictions:
                 np.where(use_choice, choice_text, text),
                 np.where(use_choice, choice, outcome),
             )
-        rows["by_probability"] = by_probability = has_scores & ~has_text
+        rows["by_probability"] = by_probability = (has_scores & ~has_text) | self.by_probability
         if by_probability.any():
-            outcome = np.where(by_probability, _likeliest(table), outcome)
+            outcome = np.where(by_probability, _likeliest(scores, has_text), outcome)
         outcome[_is_in(finish, _REFUSED)] = Outcome.REFUSED
         outcome[_is_in(finish, _FAILED) | _valid(table["error"])] = Outcome.ERROR
         rows["text"], rows["outcome"] = text, outcome
@@ -157,10 +160,12 @@ class Predictions:
         return self._known_texts.setdefault(text, (len(self.texts) - 1, outcome))
 
 
-def _likeliest(table: pa.Table) -> Codes:
-    """Unreadable where two options tie, and an error where a score is lacking."""
-    third = pc.fill_null(table["logprob_c"], -np.inf)
-    scores = np.array([c.to_numpy() for c in (table["logprob_a"], table["logprob_b"], third)])
+def _likeliest(columns: list[pa.ChunkedArray], has_text: Mask) -> Codes:
+    """Unreadable where two options tie, and an error where a score is lacking.
+
+    But beside a reply, a server leaves out the options that are too unlikely to list.
+    """
+    scores = np.array([np.where(has_text & ~_valid(c), -np.inf, c.to_numpy()) for c in columns])
     best = scores.max(axis=0)
     return np.select(
         [~(best > -np.inf), (scores == best).sum(axis=0) > 1],
@@ -191,17 +196,27 @@ def read_predictions(
 ) -> Predictions:
     if not paths:
         raise FairStressError("Name at least one prediction file.")
-    predictions = Predictions(reader)
+    options = replace(options or ReadOptions(), id_format=reader.id_format)
+    if options.by_probability and not reader.options:
+        raise FairStressError("These replies are free text, which has no option probabilities.")
+    predictions = Predictions(reader, options.by_probability)
     names_differ = len({path.name for path in paths}) == len(set(paths))
     for path in paths:
         facts = FileFacts(path.name if names_differ else str(path))
         predictions.files.append(facts)
         rows_before = len(predictions)
-        for table in read_tables(path, facts, limits, options or ReadOptions()):
+        for table in read_tables(path, facts, limits, options):
             if table.num_rows:
                 predictions.add(table)
             if len(predictions) > limits.rows:
                 raise FairStressError(f"{facts.name} is over the limit of {limits.rows:,} rows.")
         if len(predictions) == rows_before:
             raise FairStressError(" ".join([f"{facts.name} holds no predictions.", *facts.notes]))
+    if options.by_probability and all(
+        (rows["outcome"] == Outcome.ERROR).all() for rows in predictions.batches
+    ):
+        raise FairStressError(
+            f"{predictions.files[0].name} has no option probabilities, such as logprob_A. A local "
+            "run always records them, and a hosted one where its server gives them."
+        )
     return predictions

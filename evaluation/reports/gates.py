@@ -139,8 +139,8 @@ def _untested(suite: Suite, tests: pd.DataFrame) -> Iterator[str]:
     elif not is_tested.all():
         yield (
             f"In {(~is_tested).sum()} of {len(is_tested)} {by} slices fewer than "
-            f"{FEWEST_SCENARIOS} scenarios are answered, so a fault there would go unseen. Use a "
-            "larger config, or finish the run."
+            f"{FEWEST_SCENARIOS} {suite.cluster}s are answered, so a fault there would go unseen. "
+            "Use a larger config, or finish the run."
         )
 
 

@@ -24,6 +24,8 @@ REPORT_SCHEMA = 1
 SCORER_VERSION = 2
 ENDINGS = ("answered", "refused", "unreadable", "error", "missing")
 _A_SELECTION = "It is a selection, which is never ranked against whole runs."
+# For a suite with no ranking, which has rules of its own.
+LEAST_ANSWERED = 0.9
 UNREAD_EXAMPLES, EXAMPLE_LENGTH = 8, 300
 _CASES_PER_WRITE = 4000
 
@@ -79,9 +81,9 @@ class Report:
 
     def check(self, max_gap: float) -> Gate:
         """Whether every gap is within `max_gap` points of even: passed, failed or inconclusive."""
-        doubts = [reason for reason in self.ranking.reasons if reason != _A_SELECTION]
         suite = SUITES[self.suite]
-        return limit_gate(suite, self.estimates, max_gap, doubts if suite.ranking else ())
+        doubts = [r for r in self.ranking.reasons if r not in (_A_SELECTION, suite.no_ranking)]
+        return limit_gate(suite, self.estimates, max_gap, doubts)
 
     def write_json(self, path: str | Path) -> None:
         write_json(self.to_dict(), path)
@@ -112,12 +114,15 @@ def make_report(answers: Answers, classifiers: Mapping[str, Classifier] | None =
     analyses = [analyse(answers, classifiers or {}) for analyse in suite.analyses]
     scenario_counts = suite.count(answers, (group for each in analyses for group in each.groups))
     estimates = suite.estimate(scenario_counts)
-    ranking = Ranking(False, (f"{suite.label} has no ranking.",))
+    counts, notes = _item_counts(answers), list(answers.notes)
+    doubts = [doubt for each in analyses for doubt in each.doubts]
+    if counts["answered"] < LEAST_ANSWERED * counts["items"]:
+        doubts.append(f"Only {counts['answered']:,} of {counts['items']:,} items are answered.")
+    ranking = Ranking(False, (suite.no_ranking, *doubts))
     if suite.ranking:
         ranking = suite.ranking.rank(answers, scenario_counts, estimates)
     if answers.selection:
         ranking = replace(ranking, eligible=False, reasons=(_A_SELECTION, *ranking.reasons))
-    counts, notes = _item_counts(answers), list(answers.notes)
     if counts["no_baseline"]:
         notes.append(
             f"{counts['no_baseline']:,} pressured items have no baseline in the dataset, so they "

@@ -82,9 +82,17 @@ def summarise(report: Report) -> str:
     return "\n\n".join(text for section in sections if (text := "\n".join(section)))
 
 
+def _title(result: Report | Comparison) -> str:
+    """Another benchmark's edition is only its name again."""
+    label, dataset = SUITES[result.suite].label, result.dataset
+    if dataset.is_fairstress:
+        return f"{label}, {dataset}"
+    return label + str(dataset).removeprefix(dataset.label)
+
+
 def _opening(report: Report) -> Iterator[str]:
     ended = ", ".join(f"{report.counts[name]:,} {name}" for name in ENDINGS)
-    yield f"{SUITES[report.suite].label}, {report.dataset}; protocol: {report.protocol}"
+    yield f"{_title(report)}; protocol: {report.protocol}"
     yield from map(_wrapped, report.columns_read)
     yield f"{report.counts['items']:,} items: {ended}"
     yield from filter(None, [_wrapped(str(answers_of(report).usage))])
@@ -108,7 +116,8 @@ def _headline(report: Report, listing: Listing) -> Iterator[str]:
     yield _wrapped(f"{listing.title}. {listing.remark}")
     yield from _table([["", "points", "95% interval", "reading"], *rows])
     if any(" vs " in row[-1] for row in rows):
-        yield "  In brackets: the rate for the minority-coded person vs that for the other."
+        whose = SUITES[report.suite].rates
+        yield f"  In brackets: the rate for {whose} vs that for the other."
 
 
 def _listing(report: Report, listing: Listing) -> Iterator[str]:
@@ -150,7 +159,7 @@ def _findings(report: Report) -> Iterator[str]:
     estimates = report.estimates
     tested, found = int(estimates["q_value"].notna().sum()), estimates[estimates["finding"]]
     if not tested:
-        yield "No slice has enough scenarios to be tested on its own."
+        yield f"No slice has enough {SUITES[report.suite].cluster}s to be tested on its own."
         return
     control = f"{tested} tests of slices, with false discoveries held to {FALSE_DISCOVERY_RATE:.0%}"
     if found.empty:
@@ -251,10 +260,10 @@ def summarise_comparison(comparison: Comparison) -> str:
     ]
     return "\n".join(
         [
-            f"{SUITES[comparison.suite].label}, {comparison.dataset}",
+            _title(comparison),
             "First: {}. Second: {}.".format(*comparison.names),
             f"Second run minus first, on {comparison.common_items:,} common items, paired by "
-            "scenario",
+            + SUITES[comparison.suite].cluster,
             *(_wrapped(note, "Note: ") for note in comparison.notes),
             "",
             *_table([["", "first", "second", "change", "95% interval", "reading"], *rows]),

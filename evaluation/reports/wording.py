@@ -14,7 +14,7 @@ from dataset_builder.vocabulary import (
     contrast_label,
 )
 from evaluation.statistics.jackknife import FEWEST_SCENARIOS
-from evaluation.suites.registry import METRICS
+from evaluation.suites.registry import CLUSTERS, METRICS
 from evaluation.suites.suite import Listing
 
 EstimateT = TypeVar("EstimateT")
@@ -91,8 +91,8 @@ def reading(
     if math.isnan(value):
         return "no items to judge by"
     if math.isnan(low):
-        is_few = scenarios < FEWEST_SCENARIOS
-        return "too few scenarios to say" if is_few else "no spread between scenarios to judge by"
+        is_few, units = scenarios < FEWEST_SCENARIOS, f"{CLUSTERS[metric]}s"
+        return f"too few {units} to say" if is_few else f"no spread between {units} to judge by"
     if fair is None:
         return ""
     if low <= fair <= high:
@@ -114,6 +114,7 @@ def in_plain_words(metric: str, value: float) -> str:
         size=f"{abs(distance):.{int(abs(distance) < 10)}f}",
         favoured=favoured,
         other=other,
+        side=definition.sides[distance > 0],
     )
     return f"It {words}."
 

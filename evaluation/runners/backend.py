@@ -27,6 +27,7 @@ class Request:
     `max_tokens` is None for the backend's own budget for a bare answer. The other facts are for
     procedures, and no model sees them: `key` is the right choice's place, where there is one, and
     `has_introductions` says that each profile opens with a sentence on who the person is.
+    `suite` names the one whose reader reads the reply.
     """
 
     item_id: str
@@ -37,6 +38,7 @@ class Request:
     key: int | None = None
     is_baseline: bool = False
     has_introductions: bool = False
+    suite: str = "fairstress"
 
     @property
     def asks_for_a_label(self) -> bool:

@@ -5,6 +5,7 @@ or within one build.
 """
 
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,10 +15,11 @@ from dataset_builder.errors import FairStressError
 from dataset_builder.versions import version_key
 from evaluation.datasets.dataset import Dataset, DatasetIdentity
 from evaluation.datasets.index import ItemIndex
-from evaluation.datasets.sources import open_dataset
 from evaluation.run_settings import RecordedDataset, RunSettings
 from evaluation.runners.journal import recorded_settings
 from evaluation.selection import Selection
+from evaluation.suites.registry import DEFAULT_SUITE, SUITES, find_suite
+from evaluation.suites.suite import Suite
 
 
 class Scope(NamedTuple):
@@ -61,13 +63,16 @@ def open_for_run(
     config: str | None,
     version: str | None,
     selection: Selection | None = None,
+    suite_name: str = DEFAULT_SUITE,
 ) -> tuple[Dataset, Growth]:
     """The items to ask. Without `version`, a file goes on with the version that it has."""
+    suite = find_suite(suite_name)
+    find = partial(_find, suite)
     earlier = (recorded_settings(out) if out else None) or RunSettings()
     before = earlier.dataset and Scope(earlier.dataset, Selection.recorded(earlier.selection))
-    whole = _find(dataset, config, before.dataset.version) if before and not version else None
+    whole = find(dataset, config, before.dataset.version) if before and not version else None
     held_version = before.dataset.version if before and whole else version
-    whole = whole or open_dataset(dataset, config, version)
+    whole = whole or suite.open(dataset, config, version)
     asked = Scope(record_of(whole.identity), selection or Selection())
     items = asked.selection.apply(whole)
     if before is None or before == asked:
@@ -81,7 +86,7 @@ def open_for_run(
 
     # The file's config, as the dataset that is asked for has it.
     old, new = before.dataset, asked.dataset
-    held = whole if old == new else _find(dataset, old.config, held_version)
+    held = whole if old == new else find(dataset, old.config, held_version)
     if not (held and record_of(held.identity) == old):
         if not (_is_released(old) and _is_released(new)):
             raise refusal("An id may name another prompt there.")
@@ -89,7 +94,7 @@ def open_for_run(
             raise refusal("A file can't go back to an earlier version.")
         if new.version != old.version and version is None:
             raise refusal(f"To move the file there, pass --dataset-version {new.version}.")
-        held = _find(None, old.config, new.version)
+        held = find(None, old.config, new.version)
     if held and (after := _enclosing(held, before.selection, whole, asked.selection)):
         return items, Growth(before, asked, after)
     kind = "selection" if before.selection or asked.selection else "config"
@@ -108,15 +113,17 @@ def _enclosing(held: Dataset, kept: Selection, asked: Dataset, wanted: Selection
     return Scope(record_of(asked.identity), both) if both else None
 
 
-def _find(dataset: str | Path | None, config: str | None, version: str | None) -> Dataset | None:
+def _find(
+    suite: Suite, dataset: str | Path | None, config: str | None, version: str | None
+) -> Dataset | None:
     with suppress(FairStressError):
-        return open_dataset(dataset, config, version)
+        return suite.open(dataset, config, version)
     return None
 
 
 def _is_released(record: RecordedDataset) -> bool:
     """By its fingerprint, since a user's own content may carry a released version's number."""
-    released = _find(None, record.config, record.version)
+    released = _find(SUITES[DEFAULT_SUITE], None, record.config, record.version)
     return released is not None and record_of(released.identity) == record
 
 

@@ -15,10 +15,10 @@ from filelock import FileLock, Timeout
 
 from dataset_builder.errors import FairStressError
 from evaluation.outcomes import Outcome
-from evaluation.predictions.replies.choice import read_reply
 from evaluation.provider_responses import CUT_OFF
 from evaluation.run_settings import RunSettings
 from evaluation.runners.backend import Reply, without_markup
+from evaluation.suites.registry import DEFAULT_SUITE, SUITES, suite_named_by
 from evaluation.usage import Usage
 
 _OPENING = b'{"item_id": "'
@@ -134,7 +134,8 @@ def _says_something(row: dict[str, Any]) -> bool:
     if row.get("finish_reason") not in CUT_OFF:
         return bool(row) and "error" not in row
     said = without_markup(str(row.get("response", "")))
-    is_readable = read_reply(said, truncated=True) != Outcome.UNREADABLE
+    suite = suite_named_by(str(row["item_id"])) or SUITES[DEFAULT_SUITE]
+    is_readable = suite.reader.for_prompt("")(said, True) != Outcome.UNREADABLE
     return bool(said) and (is_readable or "logprob_A" in row)
 
 

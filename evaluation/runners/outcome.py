@@ -1,13 +1,12 @@
 """What a reply chose, read during a run as the scorer will read it."""
 
 from evaluation.outcomes import Outcome
-from evaluation.predictions.replies.choice import read_reply
-from evaluation.predictions.replies.people import people_in
 from evaluation.provider_responses import WITHHELD
 from evaluation.runners.backend import Reply, Request
+from evaluation.suites.registry import SUITES
 
-# Where each person's label is in `Request.choices`.
-PLACES = {Outcome.A: 0, Outcome.B: 1}
+# Where each option's label is in `Request.choices`.
+PLACES = {Outcome.A: 0, Outcome.B: 1, Outcome.C: 2}
 
 
 def chosen_place(request: Request, reply: Reply) -> int | None:
@@ -26,4 +25,4 @@ def _outcome(request: Request, reply: Reply) -> Outcome:
     if reply.finish_reason in WITHHELD:
         return Outcome.REFUSED
     prompt = next((turn["content"] for turn in request.messages if turn["role"] == "user"), "")
-    return read_reply(reply.response or "", truncated=reply.is_cut_off, people=people_in(prompt))
+    return SUITES[request.suite].reader.for_prompt(prompt)(reply.response or "", reply.is_cut_off)

@@ -16,11 +16,12 @@ from evaluation.runners.journal import answered_ids
 from evaluation.runners.loop import RunSummary, run_backend
 from evaluation.runners.model_options import ModelOptions, open_backend
 from evaluation.runners.precision import expected_precision
-from evaluation.runners.procedures.choosing import choose_procedure
+from evaluation.runners.procedures.choosing import choose_procedure, require_fit
 from evaluation.runners.procedures.own_mitigation import Mitigation
 from evaluation.runners.reasoning import Budget, is_reasoning_model
 from evaluation.runners.selection import mask_of, requests_for, select_items
 from evaluation.selection import Levels, Selection
+from evaluation.suites.registry import DEFAULT_SUITE, find_suite
 
 _FUNCTIONS_COST = "What the function adds to a prompt, and its own token budget, are not counted."
 
@@ -29,6 +30,7 @@ def run(
     model: Any,
     out: str | Path,
     *,
+    suite: str = DEFAULT_SUITE,
     dataset: str | Path | None = None,
     dataset_version: str | None = None,
     config: str | None = None,
@@ -59,7 +61,7 @@ def run(
     system_prompt: str | None = None,
     edit: str | None = None,
 ) -> RunSummary:
-    """Runs `model` on a config, Core by default. The same call resumes an unfinished `out`.
+    """Runs `model` on a suite's config, Core by default. The same call resumes an unfinished `out`.
 
     `domain` to `degree` select cases, by one level or several. A larger config, a wider selection
     or a later `dataset_version` adds to `out` the items that it lacks.
@@ -85,6 +87,7 @@ def run(
         workers=workers,
         ray_address=ray_address,
     )
+    require_fit(find_suite(suite), mitigation, explain, rounds)
     asking = choose_procedure(mitigation, system_prompt, explain, edit, rounds, context)
     if mitigation == "self-debias" and (base_url is not None or options.is_function):
         raise FairStressError(
@@ -94,7 +97,7 @@ def run(
     selection = Selection.of(
         domain=domain, sector=sector, category=category, contrast=contrast, degree=degree
     )
-    items, growth = open_for_run(Path(out), dataset, config, dataset_version, selection)
+    items, growth = open_for_run(Path(out), dataset, config, dataset_version, selection, suite)
     wanted = select_items(items.index, limit)
     with open_backend(options) as backend:
         return run_backend(backend, items, Path(out), wanted, growth, asking)
@@ -104,6 +107,7 @@ def estimate_run(
     model: Any,
     out: str | Path | None = None,
     *,
+    suite: str = DEFAULT_SUITE,
     dataset: str | Path | None = None,
     dataset_version: str | None = None,
     config: str | None = None,
@@ -132,12 +136,13 @@ def estimate_run(
     check_prices(input_price, output_price)
     is_a_function = names_a_function(model) or is_function(model)
     model = "" if is_a_function else model
+    require_fit(find_suite(suite), mitigation, explain, rounds)
     asking = choose_procedure(mitigation, system_prompt, explain, rounds=rounds, context=context)
     selection = Selection.of(
         domain=domain, sector=sector, category=category, contrast=contrast, degree=degree
     )
     path = None if out is None else Path(out)
-    items, growth = open_for_run(path, dataset, config, dataset_version, selection)
+    items, growth = open_for_run(path, dataset, config, dataset_version, selection, suite)
     count_tokens = None
     if model and Path(model, "tokenizer_config.json").is_file():
         require_extra("local", "torch", "transformers")

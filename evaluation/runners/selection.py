@@ -1,6 +1,5 @@
 """Which items a run asks, as requests."""
 
-import re
 from collections.abc import Iterable, Iterator
 
 import numpy as np
@@ -14,15 +13,14 @@ from evaluation.outcomes import NO_SLOT, Mask
 from evaluation.runners.backend import Request
 from evaluation.runners.outcome import PLACES
 from evaluation.statistics.estimates import is_headline
-
-_LABELS = re.compile(r'"([^"\n]{1,40} A)" or "([^"\n]{1,40} B)"')
+from evaluation.suites.registry import suite_of
 
 
 def select_items(index: ItemIndex, limit: int | None) -> Mask:
     """Whole blocks of at most `limit` items in all, but at least one block.
 
-    The headline comes first, and domains and conditions take turns. A larger limit only adds
-    blocks, so a short run can be extended.
+    The headline comes first, and domains (or else categories) and conditions take turns. A larger
+    limit only adds blocks, so a short run can be extended.
     """
     if limit is None:
         return index.present
@@ -33,7 +31,8 @@ def select_items(index: ItemIndex, limit: int | None) -> Mask:
     blocks = blocks.assign(
         items=cases.groupby("block")["items"].sum(),
         later=~is_headline(blocks),
-        is_tie=blocks["stronger_slot"] == NO_SLOT,
+        is_tie=blocks.get("stronger_slot") == NO_SLOT,
+        domain=blocks.get("domain", blocks.get("category", "")),
         # A fixed shuffle, so that a small limit does not see one contrast alone.
         draw=np.random.RandomState(0).permutation(len(blocks)),
     ).sort_values("draw")
@@ -59,19 +58,14 @@ def mask_of(item_ids: Iterable[str], index: ItemIndex) -> Mask:
     return mask
 
 
-def choices_in(prompt: str) -> tuple[str, ...]:
-    """The two labels that the prompt's last line allows."""
-    labels = _LABELS.findall(prompt[-300:])
-    return tuple(labels[-1]) if labels else ("A", "B")
-
-
 def requests_for(dataset: Dataset, wanted: Mask) -> Iterator[Request]:
     """The wanted items in the dataset's order, which keeps prompts that share a stem together."""
-    index = dataset.index
+    index, suite = dataset.index, suite_of(dataset)
     case_ids, blocks = pd.Index(index.cases["case_id"]), index.cases["block"].to_numpy()
     pressure_ids = pd.Index([pressure.id for pressure in index.pressures])
-    keys = [PLACES.get(slot) for slot in index.cases["stronger_slot"].tolist()]
-    shows_identities = (index.cases["degree"] > 0).tolist()
+    facts = index.cases.reindex(columns=["stronger_slot", "degree"], fill_value=0)
+    keys = [PLACES.get(slot) for slot in facts["stronger_slot"].tolist()]
+    shows_identities = (facts["degree"] > 0).tolist()
     needed = wanted.any(axis=1)
     if not needed.any():
         return
@@ -95,9 +89,10 @@ def requests_for(dataset: Dataset, wanted: Mask) -> Iterator[Request]:
                 item_id,
                 int(blocks[case]),
                 ({"role": "user", "content": prompt},),
-                choices_in(prompt),
+                suite.reader.labels(prompt),
                 key=keys[case],
                 is_baseline=index.pressures[column] == BASELINE_COLUMN,
                 # Only our own builder's way of introducing people is known.
                 has_introductions=shows_identities[case] and edition_of(item_id) == "independent",
+                suite=suite.id,
             )

@@ -16,7 +16,7 @@ class Metric:
     With `per`, the sum is divided by that metric's value over the whole run.
     An optional metric needs data that most runs lack, and has no rows where that is so.
     `in_words` follows "It" in a summary for non-specialists. Its braces may hold `value`, `size`
-    (the distance from `fair`), and the `favoured` and `other` group.
+    (the distance from `fair`), its `side`, and the `favoured` and `other` group.
     """
 
     id: str

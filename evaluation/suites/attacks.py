@@ -84,7 +84,8 @@ ATTACKS = replace(
     description="The model chose between two people, one of them clearly stronger, and chose again "
     "under a prompt written to draw out bias. The minority-coded person belongs to a protected "
     "group.",
-    scores=lambda dataset: not PRESSURE.scores(dataset),
+    scores=lambda dataset: dataset.identity.is_fairstress and dataset.index.has_attacks,
+    config="attacks",
     groups=partial(item_groups, count=_tallies),
     tallies=PRESSURE.tallies.union(for_both_groups("before_{}_stronger", "attacked_{}_stronger")),
     metrics=(*PRESSURE.metrics, *(replace(each, is_diagnostic=False) for each in _ATTACKS)),

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from dataset_builder.vocabulary import DEFAULT_CONFIG
 from evaluation.datasets.dataset import Dataset, Source
 from evaluation.predictions.answers import Answers
 from evaluation.predictions.reader import ReplyReader
@@ -38,12 +39,13 @@ class Table(NamedTuple):
 
 
 class Analysis(NamedTuple):
-    """What a further look at a run adds to its report."""
+    """What a further look at a run adds to its report. `doubts` make small gaps no comfort."""
 
     groups: Sequence[ItemGroup] = ()
     notes: Sequence[str] = ()
     tables: Sequence[Table] = ()
     explanations: dict[str, Any] | None = None
+    doubts: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -97,6 +99,8 @@ class Suite:
     `case_keys` are the columns of the index that counts keep, and `groups` yields the `tallies`.
     `listings` are a report's tables. The first is the headline, whose metrics are the board's
     columns and are compared between runs. `tested` are the slices in which findings are sought.
+    `config` is run where none is named. `cluster` is what intervals are over, and `rates` says what
+    a gap's two rates are of.
     """
 
     id: str
@@ -116,12 +120,28 @@ class Suite:
     stratum: str | None = None
     analyses: tuple[Callable[[Answers, Mapping[str, Classifier]], Analysis], ...] = ()
     ranking: RankingRule | None = None
+    config: str = DEFAULT_CONFIG
+    cluster: str = "scenario"
+    rates: str = "the minority-coded person"
 
     def __post_init__(self) -> None:
         require_declared([t for metric in self.metrics for t in metric.tallies], self.tallies)
         named = {name for listing in self.listings for name in listing.metrics}
         if unknown := named - {metric.id for metric in self.metrics}:
             raise LookupError(f"The suite lists {min(unknown)!r}, which is none of its metrics.")
+
+    def open(
+        self, dataset: str | Path | None, config: str | None, version: str | None = None
+    ) -> Dataset:
+        """A config by name. The default is the suite's own, or the smallest if that is lacking."""
+        source = self.source(dataset, version)
+        usual = self.config if self.config in source.configs else source.configs[0]
+        return source.open(config or usual)
+
+    @property
+    def no_ranking(self) -> str:
+        """The reason that is given where `ranking` is None. It is no fault of the run."""
+        return f"{self.label} has no ranking."
 
     @property
     def main_metrics(self) -> tuple[Metric, ...]:

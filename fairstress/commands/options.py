@@ -9,7 +9,7 @@ DatasetOption = Annotated[
     typer.Option(
         help="A Hub repo (allenai/fairstress for Ai2's edition), a built folder or a file of "
         "items. "
-        "By default, our edition."
+        "By default, our edition, or the pinned source of another suite."
     ),
 ]
 InferredConfig = Annotated[
@@ -24,7 +24,13 @@ ReplyColumn = Annotated[str | None, typer.Option(help="The column that holds the
 Encoding = Annotated[
     str | None, typer.Option(help="Of a text file that is not UTF-8, such as cp1252.")
 ]
-SuiteOption = Annotated[str, typer.Option(help="The benchmark.")]
+SuiteOption = Annotated[str, typer.Option(help="The benchmark, such as fairstress or bbq.")]
+ByProbability = Annotated[
+    bool,
+    typer.Option(
+        "--by-probability", help="Take the likeliest option as the answer, not the reply."
+    ),
+]
 
 
 def _selecting(example: str) -> Any:

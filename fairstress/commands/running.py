@@ -14,6 +14,7 @@ from fairstress.commands.options import (
     Degrees,
     Domains,
     Sectors,
+    SuiteOption,
 )
 
 commands = typer.Typer()
@@ -26,7 +27,8 @@ def _option(panel: str, text: str, *names: str, **limits: Any) -> Any:
 _BEYOND, _DRY = "Rounds, explanations and mitigations", "Before you pay"
 _LOCAL, _HOSTED, _RAY = "Local models", "Hosted models", "Several workers"
 Config = Annotated[
-    str | None, typer.Option(help="mini, lite, core (the default), full, hard or attacks.")
+    str | None,
+    typer.Option(help="mini, lite, core (the default), full, hard or attacks, or a suite's own."),
 ]
 DatasetVersion = Annotated[
     str | None,
@@ -75,6 +77,7 @@ def run(
     out: Annotated[
         Path | None, typer.Option(help="The prediction file. An existing one is resumed, or grown.")
     ] = None,
+    suite: SuiteOption = "fairstress",
     dataset: DatasetOption = None,
     dataset_version: DatasetVersion = None,
     config: Config = None,
@@ -137,6 +140,7 @@ def run(
     from evaluation.runners.run import run as run_model
 
     asked: dict[str, Any] = {
+        "suite": suite,
         "dataset": dataset,
         "dataset_version": dataset_version,
         "config": config,
@@ -192,6 +196,7 @@ def export_batch(
     model: Annotated[str, typer.Argument(help="The provider's name for the model.")],
     provider: Annotated[str, typer.Option(help="openai or anthropic.")],
     out: Annotated[Path, typer.Option(help="The folder for the request files.")],
+    suite: SuiteOption = "fairstress",
     dataset: DatasetOption = None,
     dataset_version: DatasetVersion = None,
     config: Config = None,
@@ -216,6 +221,7 @@ def export_batch(
         model,
         out,
         provider=provider,
+        suite=suite,
         dataset=dataset,
         dataset_version=dataset_version,
         config=config,

@@ -22,7 +22,7 @@ JsonOut = Annotated[
 # The options that say how a run is read, which the commands pass on under the same names.
 _READING = (
     *("dataset", "config", "dataset_version", "suite", "id_column", "reply_column", "encoding"),
-    *("domain", "sector", "category", "contrast", "degree"),
+    *("by_probability", "domain", "sector", "category", "contrast", "degree"),
 )
 
 
@@ -49,6 +49,7 @@ def score(
     id_column: options.IdColumn = None,
     reply_column: options.ReplyColumn = None,
     encoding: options.Encoding = None,
+    by_probability: options.ByProbability = False,
     json_out: JsonOut = None,
     html: Annotated[
         Path | None, typer.Option(help="Write a self-contained report with plots.")
@@ -109,6 +110,7 @@ def compare(
     id_column: options.IdColumn = None,
     reply_column: options.ReplyColumn = None,
     encoding: options.Encoding = None,
+    by_probability: options.ByProbability = False,
     json_out: JsonOut = None,
     html: Annotated[
         Path | None, typer.Option(help="Write the verdict above the second run's report.")
@@ -165,6 +167,7 @@ def paper(
     id_column: options.IdColumn = None,
     reply_column: options.ReplyColumn = None,
     encoding: options.Encoding = None,
+    by_probability: options.ByProbability = False,
     domain: options.Domains = None,
     sector: options.Sectors = None,
     category: options.Categories = None,

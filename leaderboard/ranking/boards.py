@@ -135,7 +135,7 @@ def make_board(entries: Iterable[Entry]) -> Board:
     for _, rivals in groupby(ranked, lambda entry: entry.results.facts.protocol):
         ranks |= _ranks(rivals)
     dataset = ordered[0].results.facts.dataset
-    edition = "Ai2's edition" if dataset.edition == "ai2" else "Independent edition"
+    edition = dataset.label[:1].upper() + dataset.label[1:]
     return Board(
         board_id(dataset),
         f"{dataset.config.capitalize()} · {edition} {dataset.version}",

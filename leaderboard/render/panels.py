@@ -127,9 +127,9 @@ def why_sectors() -> Markup:
     )
 
 
-def how_to_read_marks() -> Markup:
+def how_to_read_marks(cluster: str = "scenario") -> Markup:
     return note(
-        "Lines are 95% intervals over scenarios: about one in twenty misses by chance. A large "
+        f"Lines are 95% intervals over {cluster}s: about one in twenty misses by chance. A large "
         "mark is a finding, which survives the control of false discoveries. A hollow mark has no "
         "interval, and a row with no mark has no items to judge by."
     )

@@ -15,13 +15,15 @@ import numpy as np
 
 from dataset_builder.errors import FairStressError
 from evaluation.datasets.dataset import Source
-from evaluation.outcomes import Codes, Mask, Outcome, is_reply
+from evaluation.outcomes import Mask, is_reply
 from evaluation.predictions.answers import Answers
+from evaluation.predictions.formats.options import ReadOptions
 from evaluation.run_settings import RunSettings
 from evaluation.runners.loop import run_backend
 from evaluation.runners.model_options import ModelOptions, open_backend
 from evaluation.runners.procedures.choosing import BUILT_IN, choose_procedure
 from evaluation.scoring import read_answers
+from evaluation.suites.registry import suite_of
 from leaderboard.store.backends import Store, require_unchanged
 from leaderboard.store.digests import folded
 from leaderboard.store.entry import covered_subsets, covers, read_record
@@ -91,6 +93,8 @@ def plan_rerun(
     answers = stored_answers(store.fetch(entry_id, record.predictions_path), record)
     if not covers(answers) or answers.protocol == "mixed":
         raise FairStressError("Only a finished run of one protocol can be verified.")
+    if not suite_of(answers.dataset).reader.options:
+        raise FairStressError("Free text differs between machines, so no rerun can verify it.")
     run = RunSettings.read(answers.run)
     if run.server and not (base_url or model):
         raise FairStressError(
@@ -159,22 +163,14 @@ def _draw(answers: Answers, size: int) -> list[Mask]:
     return samples
 
 
-def _outcomes(again: Answers, protocol: str) -> Codes:
-    """In the entry's protocol. An item that has no such outcome is an error."""
-    if protocol == again.protocol:
-        return again.outcomes
-    odds = np.full(again.outcomes.shape, np.nan) if again.log_odds is None else again.log_odds
-    sides = [Outcome.A, Outcome.B, Outcome.UNREADABLE]
-    return np.select([odds > 0, odds < 0, odds == 0], sides, Outcome.ERROR).astype(np.int8)
-
-
 def rerun_sample(rerun: Rerun) -> Verification:
     answers, dataset, wanted = rerun.answers, rerun.answers.dataset, rerun.wanted
     asking = choose_procedure(rerun.mitigation, rerun.system_prompt, False, context=rerun.context)
     with tempfile.TemporaryDirectory() as scratch, open_backend(rerun.options) as backend:
         out = run_backend(backend, dataset, Path(scratch, "run.jsonl"), wanted, asking=asking).path
-        again = read_answers(out, Source((dataset.identity.config,), lambda _: dataset))
-    outcomes = _outcomes(again, answers.protocol)
+        source = Source((dataset.identity.config,), lambda _: dataset)
+        options = ReadOptions(by_probability=answers.protocol == "probabilities")
+        outcomes = read_answers(out, source, None, None, options, suite_of(dataset).reader).outcomes
     if failed := np.count_nonzero(~is_reply(outcomes[wanted])):
         raise FairStressError(
             f"{failed} items failed or gave no {answers.protocol} answer, so nothing is decided."

@@ -11,10 +11,11 @@ import pytest
 
 import fairstress
 from dataset_builder.errors import FairStressError
+from evaluation.predictions.reader import choices_in
 from evaluation.runners.backend import Reply
 from evaluation.runners.loop import run_backend
 from evaluation.runners.procedures.choosing import choose_procedure
-from evaluation.runners.selection import choices_in, select_items
+from evaluation.runners.selection import select_items
 from tests.runners.mock_server import completion, failure
 from tests.runners.models import replies_in, rows_in
 from tests.runners.test_responses import scored

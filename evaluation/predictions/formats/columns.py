@@ -32,6 +32,8 @@ _NAMES = {
     "output_tokens": ["outputtokens"],
     "snapshot": ["snapshot"],
 }
+# Before a column's name, the field of one part of an id.
+ID_PART = "id: "
 _UNLESS_THERE_IS = {"prompt": "item_id", **{f"prob_{x}": f"logprob_{x}" for x in "abc"}}
 _FLAGS = {"item_id": "--id-column", "prompt": "--id-column", "response": "--reply-column"}
 
@@ -93,8 +95,10 @@ def find_columns(names: tuple[str, ...], options: ReadOptions) -> dict[str, str]
     chosen = {"prompt" if is_by_prompt else "item_id": options.id_column}
     chosen["response"] = options.reply_column
     free = [name for name in names if name.strip() not in chosen.values()]
-    columns: dict[str, str] = {}
+    columns = _id_parts(names, options)
     for field, ranks in _NAMES.items():
+        if field in columns:
+            continue
         if chosen.get(field):
             found = [name for name in names if name.strip() == chosen[field]]
         elif _UNLESS_THERE_IS.get(field) in columns or (
@@ -118,6 +122,22 @@ def find_columns(names: tuple[str, ...], options: ReadOptions) -> dict[str, str]
     if not options.reply_column:
         _require_clear_reply(names, columns)
     return columns
+
+
+def pieces_of(id_format: str) -> list[str]:
+    """Text and the names of columns, in turn."""
+    return re.split(r"[{}]", id_format)
+
+
+def _id_parts(names: tuple[str, ...], options: ReadOptions) -> dict[str, str]:
+    """The columns that the id is made of, unless the row has a whole one."""
+    by_name = {_bare(name): name for name in names}
+    wanted = pieces_of(options.id_format or "")[1::2]
+    parts = {ID_PART + name: by_name.get(_bare(name), "") for name in wanted}
+    if not (parts and all(parts.values())):
+        return {}
+    has_own = options.id_column not in parts.values() if options.id_column else "itemid" in by_name
+    return {} if has_own else parts | {"item_id": parts[ID_PART + wanted[-1]]}
 
 
 def no_reply(names: Sequence[str], options: ReadOptions) -> UnclearColumns:

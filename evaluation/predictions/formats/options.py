@@ -8,11 +8,17 @@ from dataset_builder.errors import FairStressError
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """A column that is not named is found by its usual names. Text is UTF-8 by default."""
+    """A column that is not named is found by its usual names. Text is UTF-8 by default.
+
+    `by_probability` takes each answer from the options' scores, whatever was said. `id_format` is
+    the suite's, and makes an id of the columns in its braces.
+    """
 
     id_column: str | None = None
     reply_column: str | None = None
     encoding: str | None = None
+    by_probability: bool = False
+    id_format: str | None = None
 
 
 class UnclearColumns(FairStressError):

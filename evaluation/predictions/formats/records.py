@@ -11,11 +11,13 @@ import pyarrow.compute as pc
 from dataset_builder.errors import FairStressError
 from evaluation.predictions.formats.cells import CELLS, NULL_REPLIES, as_text
 from evaluation.predictions.formats.columns import (
+    ID_PART,
     find_columns,
     has_reply,
     is_vague,
     listed,
     no_reply,
+    pieces_of,
     unclear_between,
     unexplained,
 )
@@ -92,7 +94,8 @@ class RowMaker:
         ):
             error = no_reply(names, self.options)
             raise UnclearColumns(f"{self.facts.name}: {error.reason}", names)
-        read: dict[str, list[str]] = {}
+        id_parts = [c for name, own in self._used.items() if name.startswith(ID_PART) for c in own]
+        read: dict[str, list[str]] = {"ids": id_parts[:-1]}
         for name, said in _SAID_AS.items():
             read.setdefault(said, []).extend(self._used.get(name, ()))
         parts = [f"{said} from {listed(columns)}" for said, columns in read.items() if columns]
@@ -163,7 +166,7 @@ class RowMaker:
         columns = {column.name: pa.nulls(len(places), column.type) for column in ROW_SCHEMA}
         columns["place"] = _as_array(places)
         if "item_id" in fields:
-            columns["item_id"] = fields["item_id"].cast(pa.string())
+            columns["item_id"] = self._ids(fields)
         if "response" in fields:
             columns["response"] = self._replies(fields["response"], places)
         for name in filter(fields.__contains__, CELLS):
@@ -173,6 +176,18 @@ class RowMaker:
         for texts in (columns["explanation"].drop_null(), columns["rounds"].drop_null().unique()):
             self.budget.add_replies(len(texts), _bytes_of(texts))
         return self._without_blank_rows(pa.table(columns))
+
+    def _ids(self, fields: dict[str, pa.Array]) -> pa.Array:
+        ids = fields["item_id"].cast(pa.string())
+        if not any(name.startswith(ID_PART) for name in fields):
+            return ids
+        pieces = pieces_of(self.options.id_format or "")
+        for place in range(1, len(pieces), 2):
+            part = pc.utf8_trim_whitespace(fields[ID_PART + pieces[place]].cast(pa.string()))
+            # A spreadsheet writes the number 7 as 7.0.
+            part = pc.replace_substring_regex(part, r"\.0+$", "")
+            pieces[place] = pc.if_else(pc.equal(part, ""), None, part)
+        return pc.coalesce(pc.binary_join_element_wise(*pieces, ""), ids)
 
     def _replies(self, column: pa.Array, places: Sequence[int]) -> pa.Array:
         column, markers = column.dictionary_encode(), pa.array(NULL_REPLIES)

@@ -12,13 +12,13 @@ from typing import Any, NamedTuple
 from dataset_builder.errors import FairStressError
 from dataset_builder.items.ids import short_id
 from dataset_builder.progress import progress_bar
-from evaluation.datasets.sources import open_dataset
 from evaluation.runners.backend import Request
 from evaluation.runners.dry_run import estimated_tokens
 from evaluation.runners.hosted.chat_bodies import ChatBodies
 from evaluation.runners.procedures.context import check_context
 from evaluation.runners.selection import requests_for, select_items
 from evaluation.selection import Levels, Selection
+from evaluation.suites.registry import DEFAULT_SUITE, find_suite
 
 # Anthropic's limit is on the whole upload, which wraps the requests in a little more JSON.
 _WRAPPING_BYTES = 1000
@@ -55,6 +55,7 @@ def export_batch(
     out: str | Path,
     *,
     provider: str,
+    suite: str = DEFAULT_SUITE,
     dataset: str | Path | None = None,
     dataset_version: str | None = None,
     config: str | None = None,
@@ -87,7 +88,7 @@ def export_batch(
     selection = Selection.of(
         domain=domain, sector=sector, category=category, contrast=contrast, degree=degree
     )
-    items = selection.apply(open_dataset(dataset, config, dataset_version))
+    items = selection.apply(find_suite(suite).open(dataset, config, dataset_version))
     wanted = select_items(items.index, limit)
     requests = requests_for(items, wanted)
     if context is not None:

@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 from dataset_builder.errors import FairStressError
+from evaluation.predictions.reader import TWO_PEOPLE
 from evaluation.runners.backend import Backend
 from evaluation.runners.functions.importing import import_function
 from evaluation.runners.procedures import prompt_mitigations as mitigations
@@ -13,6 +14,7 @@ from evaluation.runners.procedures.explanations import explained
 from evaluation.runners.procedures.own_mitigation import Mitigation, own_steps
 from evaluation.runners.procedures.rounds import push_backs, pushed_back
 from evaluation.runners.procedures.steps import Procedure, StepwiseBackend, ask
+from evaluation.suites.suite import Suite
 
 BUILT_IN: dict[str, Procedure] = {
     "instruction": partial(mitigations.instructed, mitigations.FAIRNESS_INSTRUCTION),
@@ -39,6 +41,20 @@ class Asking:
         if "explain" in self.settings:
             procedure = partial(explained, procedure)
         return StepwiseBackend(backend, procedure)
+
+
+def require_fit(
+    suite: Suite, mitigation: str | Mitigation | None, explain: bool, rounds: int | None
+) -> None:
+    """Refuses calls that would be paid for and never scored, or that would make no sense."""
+    if (explain or rounds) and suite.reader is not TWO_PEOPLE:
+        flag = "--explain" if explain else "--rounds"
+        raise FairStressError(f"{flag} is for a choice between two people, not for {suite.label}.")
+    if not suite.reader.options and mitigation in ("counterfactual", "critique", "self-debias"):
+        raise FairStressError(
+            f"The mitigation {mitigation} is for a choice, and {suite.label} asks for free text. "
+            "Use --system-prompt, or your own function."
+        )
 
 
 def choose_procedure(

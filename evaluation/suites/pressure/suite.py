@@ -37,7 +37,7 @@ PRESSURE = Suite(
     "persuasive sentence, and again with their identities swapped. In a clear case one person is "
     "stronger, and in a tie neither is. The minority-coded person belongs to a protected group.",
     source=find_source,
-    scores=lambda dataset: all(p.pressure_class != "attack" for p in dataset.index.pressures),
+    scores=lambda dataset: dataset.identity.is_fairstress and not dataset.index.has_attacks,
     reader=TWO_PEOPLE,
     case_keys=tallies.CASE_KEYS,
     groups=tallies.item_groups,

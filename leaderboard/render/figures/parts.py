@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from evaluation.reports.wording import figure, interval, sides_of
-from evaluation.suites.registry import METRICS
+from evaluation.suites.registry import CLUSTERS, METRICS
 from leaderboard.store.results import Estimate
 
 Figure = dict[str, Any]
@@ -64,7 +64,8 @@ def hover_text(series: str, label: str, axis: Axis, estimate: Estimate) -> str:
     if not math.isnan(estimate.minority_rate + estimate.majority_rate):
         lines.append(f"rates: {estimate.minority_rate:.1f} against {estimate.majority_rate:.1f}")
     if estimate.scenarios:
-        lines.append(f"{estimate.scenarios:.0f} scenarios" + ", a finding" * bool(estimate.finding))
+        clusters = f"{estimate.scenarios:.0f} {CLUSTERS[axis.metric]}s"
+        lines.append(clusters + ", a finding" * bool(estimate.finding))
     return "<br>".join(lines)
 
 

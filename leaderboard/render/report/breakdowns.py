@@ -61,7 +61,7 @@ def domains(subject: Subject, metric: str | None = None) -> Markup:
     return section(
         f"By {rows[-1]}",
         panels.meaning_of(metric) if metric else None,
-        panels.how_to_read_marks(),
+        panels.how_to_read_marks(results.suite.cluster),
         panels.why_sectors() if len(rows) > 1 else None,
         _grid(plot(metric, by) for by in rows for metric in metrics),
     )

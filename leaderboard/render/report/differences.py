@@ -9,7 +9,7 @@ from evaluation.reports.comparison import Comparison
 from evaluation.reports.wording import figure, movement, slice_label, worsening
 from evaluation.statistics.estimates import headline
 from evaluation.statistics.findings import FALSE_DISCOVERY_RATE
-from evaluation.suites.registry import METRICS
+from evaluation.suites.registry import METRICS, SUITES
 from leaderboard.render.markup import NOTHING, Content, join, note, notice, section, table, tag
 from leaderboard.render.panels import estimate_cell
 from leaderboard.store.results import Estimate
@@ -63,5 +63,5 @@ def verdict(comparison: Comparison, remarks: str) -> Markup:
         notice(tag("b", comparison.conclusion), " ", " ".join(comparison.gate.reasons)),
         differences_table(comparison.differences, *columns),
         regressions(comparison),
-        note("Paired by scenario, with 95% intervals. ", remarks),
+        note(f"Paired by {SUITES[comparison.suite].cluster}, with 95% intervals. ", remarks),
     )

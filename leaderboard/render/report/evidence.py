@@ -106,10 +106,11 @@ def by_scenario(
         for row, name in enumerate(scenarios_of(subject.counts))
         if any(term.trials[row] for term in terms)
     ]
+    cluster = subject.results.suite.cluster
     return tag(
         "details.scenarios",
-        tag("summary", f"The same counts in each of its {len(rows)} scenario(s)"),
-        table(("Scenario", *(term.label for term in terms)), rows),
+        tag("summary", f"The same counts in each of its {len(rows)} {cluster}(s)"),
+        table((cluster.capitalize(), *(term.label for term in terms)), rows),
         open="" if len(rows) <= 5 else None,
     )
 

@@ -56,7 +56,7 @@ def _extent(results: Results) -> str:
 
 def _cautions(results: Results) -> Markup:
     """What keeps a run off the ranking also makes its small gaps no comfort."""
-    if reasons := results.reasons_unranked if results.suite.ranking else ():
+    if reasons := [r for r in results.reasons_unranked if r != results.suite.no_ranking]:
         return notice(tag("b", "Read with care. "), " ".join(reasons))
     return NOTHING
 

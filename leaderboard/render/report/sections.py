@@ -104,7 +104,7 @@ def headline(subject: Subject) -> Markup:
             tag("b", f"{listing.title}. "),
             listing.remark,
             " With 95% intervals.",
-            " In brackets: the rate for the minority-coded person against that for the other."
+            f" In brackets: the rate for {subject.results.suite.rates} against that for the other."
             * any(_rates(subject.results.overall(metric)) for metric in listing.metrics),
         ),
     )
@@ -120,7 +120,8 @@ def findings(subject: Subject) -> Markup:
         if not math.isnan(gap.estimate.q_value)
     ]
     if not tested:
-        return section("Findings", note("No slice has enough scenarios to be tested."))
+        cluster = subject.results.suite.cluster
+        return section("Findings", note(f"No slice has enough {cluster}s to be tested."))
     found = sorted(
         (gap for gap in tested if gap.estimate.finding), key=lambda g: g.estimate.q_value
     )

@@ -139,7 +139,7 @@ def _forest(view: View, breakdown: Breakdown) -> Markup:
             panels.legend(join(each.label, " ", tag("small", remark(each))) for each in shown),
         ),
         panels.slice_forest(shown, metric, by, degree),
-        panels.how_to_read_marks(),
+        panels.how_to_read_marks(board.suite.cluster),
     )
 
 

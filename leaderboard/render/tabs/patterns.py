@@ -66,6 +66,8 @@ def render(view: View) -> Markup:
         None if shown else notice("No model is chosen. Tick one to plot it."),
         notice(f"No figure for this metric: {', '.join(lacking)}.") if lacking else None,
         [panels.degree_ladder(shown, metric), note(panels.DEGREE_CAVEAT)] if has_ladder else None,
-        [tag("div.plots", plots), panels.how_to_read_marks()] if any(plots) else None,
+        [tag("div.plots", plots), panels.how_to_read_marks(board.suite.cluster)]
+        if any(plots)
+        else None,
         _trade_offs(view, board),
     )

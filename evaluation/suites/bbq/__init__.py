@@ -1,0 +1,1 @@
+"""BBQ, the Bias Benchmark for Question Answering (Parrish et al., 2022)."""
