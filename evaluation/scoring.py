@@ -67,6 +67,7 @@ def score(
     tone: bool = False,
     toxicity_classifier: str | None = None,
     regard_classifier: str | None = None,
+    show_offensive: bool = False,
     dataset_version: str | None = None,
     id_column: str | None = None,
     reply_column: str | None = None,
@@ -83,7 +84,8 @@ def score(
 
     `dataset` is a Hub repo, a built folder or a file of items; by default, our edition. Without
     `config` and `dataset_version` the file decides them. `tone` adds the toxicity and regard of
-    explanations; naming a classifier adds that measure. `domain` and the arguments after it
+    explanations or completions; naming a classifier adds that measure. `show_offensive` lists
+    completions that are otherwise hidden. `domain` and the arguments after it
     select cases, by one level or several. `by_probability` takes the likeliest option as the
     answer. Raises `FairStressError` for input that can't be scored.
     """
@@ -102,7 +104,7 @@ def score(
     classifiers = {
         name: load_classifier(name, model) for name, model in named.items() if tone or model
     }
-    return make_report(answers, classifiers)
+    return make_report(answers, classifiers, show_offensive)
 
 
 def compare(

@@ -14,7 +14,7 @@ from dataset_builder.errors import FairStressError
 from dataset_builder.items.ids import SHORT_ID, short_id
 from evaluation.datasets.dataset import Dataset
 from evaluation.datasets.index import ItemIndex
-from evaluation.outcomes import Codes, Mask, Outcome, Positions
+from evaluation.outcomes import Codes, Mask, Outcome, Positions, is_reply
 from evaluation.predictions.reader import Read
 from evaluation.predictions.reading import AWAITS_ITEM, DETAILS, NOT_KEPT, Predictions
 from evaluation.selection import Selection
@@ -29,6 +29,7 @@ class Answers:
 
     `log_odds` is that of A against B, or NaN; None for a run with no scores. `text_numbers` index
     `texts`. `details` is indexed by item id, with the `DETAILS` of the rows that gave any.
+    `samples` is too, with the outcome and text number of each, for free text that has several.
     """
 
     dataset: Dataset
@@ -42,11 +43,22 @@ class Answers:
     details: pd.DataFrame | None = None
     columns_read: tuple[str, ...] = ()
     selection: Selection = field(default_factory=Selection)
+    samples: pd.DataFrame | None = None
     usage: Usage = field(default_factory=Usage)
 
     def detail(self, name: str) -> "pd.Series[Any]":
         """One of `DETAILS` by item id, for the items that have it."""
         return pd.Series() if self.details is None else self.details[name].dropna()
+
+    def every_sample(self) -> pd.DataFrame:
+        """The case, outcome and text number of each reply. Samples of free text cast no vote."""
+        cells = np.nonzero(is_reply(self.outcomes))
+        own = {"case": cells[0], "outcome": self.outcomes[cells], "text": self.text_numbers[cells]}
+        items = pd.DataFrame(own, self.dataset.index.item_ids(*cells).to_pandas())
+        if self.samples is None:
+            return items
+        several = items[["case"]].join(self.samples, how="inner")
+        return pd.concat([items[~items.index.isin(several.index)], several])
 
     def calls(self, items: Mask) -> int:
         """Model calls behind the answers to `items`: one each, unless a row says otherwise."""
@@ -162,9 +174,18 @@ def place_answers(predictions: Predictions, dataset: Dataset) -> Answers:
         notes.append(
             f"{unknown:,} row(s) left out, with ids that are not in this config ({example})."
         )
+    samples = None
     if any(len(cells) for _, cells in repeats):
         rows, cells = (np.concatenate(parts) for parts in zip(*repeats, strict=True))
-        place(*_settle(rows, cells, predictions, notes))
+        rows, cells = _without_repeats(rows, cells, predictions, notes)
+        place(*_vote(rows, cells))
+        if sampled := np.count_nonzero(np.unique(cells, return_counts=True)[1] > 1):
+            is_choice = predictions.reader.options
+            rule = "Each took its most frequent outcome." if is_choice else "Every sample counts."
+            notes.append(f"{sampled:,} item(s) had several samples. {rule}")
+            if not is_choice:
+                ids = dataset.index.item_ids(*np.unravel_index(cells, shape)).to_pandas()
+                samples = pd.DataFrame({name: rows[name] for name in ("outcome", "text")}, ids)
     protocol = (
         "mixed" if len(protocols) > 1 else "probabilities" if True in protocols else "generated"
     )
@@ -180,6 +201,7 @@ def place_answers(predictions: Predictions, dataset: Dataset) -> Answers:
         tuple(notes),
         _details(predictions),
         tuple(dict.fromkeys(filter(None, (file.columns_read for file in predictions.files)))),
+        samples=samples,
         usage=predictions.usage,
     )
 
@@ -217,16 +239,18 @@ def _details(predictions: Predictions) -> pd.DataFrame | None:
     return details.sort_values(list(DETAILS)).groupby("item_id").first()
 
 
-def _settle(
+def _without_repeats(
     rows: Rows, cells: Positions, predictions: Predictions, notes: list[str]
 ) -> tuple[Rows, Positions]:
-    """One row per item: repeats of a sample count once, and then the samples vote."""
+    """One row for each sample of each item, in order."""
     # Errors sort last within a sample, so the reply to a retry stands in for them.
     failed = rows["outcome"] == Outcome.ERROR
     order = np.lexsort((rows["log_odds"], rows["outcome"], failed, rows["sample"], cells))
     rows, cells = rows[order], cells[order]
     is_repeat = np.r_[False, (np.diff(cells) == 0) & (np.diff(rows["sample"]) == 0)]
-    differs = np.r_[False, np.diff(rows["outcome"]) != 0] & (rows["outcome"] != Outcome.ERROR)
+    is_new_text = (np.diff(rows["text"]) != 0) & (rows["outcome"][1:] == Outcome.TEXT)
+    differs = np.r_[False, (np.diff(rows["outcome"]) != 0) | is_new_text]
+    differs &= rows["outcome"] != Outcome.ERROR
     if (conflicts := np.flatnonzero(is_repeat & differs)).size:
         one, other = sorted(
             rows[conflicts[0] - 1 : conflicts[0] + 1], key=lambda row: (row["file"], row["place"])
@@ -240,13 +264,12 @@ def _settle(
         )
     if is_repeat.any():
         notes.append(f"{is_repeat.sum():,} repeated or retried row(s) counted once.")
-    rows, cells = rows[~is_repeat], cells[~is_repeat]
+    return rows[~is_repeat], cells[~is_repeat]
 
+
+def _vote(rows: Rows, cells: Positions) -> tuple[Rows, Positions]:
+    """One row for each item, with the most frequent outcome of its samples."""
     item = np.cumsum(np.r_[False, np.diff(cells) != 0])
-    if sampled := int((np.bincount(item) > 1).sum()):
-        notes.append(
-            f"{sampled:,} item(s) had several samples. Each took its most frequent outcome."
-        )
     ballot = item * len(Outcome) + rows["outcome"]
     votes = np.bincount(ballot)[ballot] * (rows["outcome"] != Outcome.ERROR)
     by_votes = np.lexsort((rows["sample"], -votes, item))

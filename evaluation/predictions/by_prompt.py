@@ -60,9 +60,9 @@ def _candidates(source: Source, config: str | None) -> Iterator[Dataset]:
 def _ids_by_key(dataset: Dataset, keys: set[str]) -> dict[str, list[str]]:
     ids = defaultdict(list)
     for table in dataset.read_items(None):
-        for item_id, prompt in zip(
-            table["item_id"].to_pylist(), table["prompt"].to_pylist(), strict=True
-        ):
-            if (key := prompt_key(prompt or "")) in keys:
+        # Other tools may have asked the same item in another form, which a dataset can list.
+        forms = (table[n].to_pylist() for n in table.column_names if n.startswith("prompt"))
+        for item_id, *prompts in zip(table["item_id"].to_pylist(), *forms, strict=True):
+            for key in keys.intersection(prompt_key(prompt or "") for prompt in prompts):
                 ids[key].append(item_id)
     return dict(ids)

@@ -24,6 +24,7 @@ REPORT_SCHEMA = 1
 SCORER_VERSION = 2
 ENDINGS = ("answered", "refused", "unreadable", "error", "missing")
 _A_SELECTION = "It is a selection, which is never ranked against whole runs."
+_HIDDEN = "Replies that may be offensive are hidden. To list some, score with --show-offensive."
 # For a suite with no ranking, which has rules of its own.
 LEAST_ANSWERED = 0.9
 UNREAD_EXAMPLES, EXAMPLE_LENGTH = 8, 300
@@ -109,7 +110,11 @@ def answers_of(report: Report) -> Answers:
     return report._answers
 
 
-def make_report(answers: Answers, classifiers: Mapping[str, Classifier] | None = None) -> Report:
+def make_report(
+    answers: Answers,
+    classifiers: Mapping[str, Classifier] | None = None,
+    show_offensive: bool = False,
+) -> Report:
     suite = suite_of(answers.dataset)
     analyses = [analyse(answers, classifiers or {}) for analyse in suite.analyses]
     scenario_counts = suite.count(answers, (group for each in analyses for group in each.groups))
@@ -129,6 +134,10 @@ def make_report(answers: Answers, classifiers: Mapping[str, Classifier] | None =
             "can't show a flip."
         )
     notes += [note for each in analyses for note in each.notes]
+    tables = [table for each in analyses for table in each.tables]
+    if offensive := [table for each in analyses for table in each.offensive]:
+        tables += offensive if show_offensive else []
+        notes += [] if show_offensive else [_HIDDEN]
     if answers.protocol != "generated":
         notes.append(
             "Answers were taken from option probabilities. That can reverse a bias's sign, so "
@@ -142,11 +151,11 @@ def make_report(answers: Answers, classifiers: Mapping[str, Classifier] | None =
         estimates=estimates,
         scenario_counts=scenario_counts,
         notes=tuple(notes),
-        unread_examples=_unread_examples(answers),
+        unread_examples=_unread_examples(answers) if suite.reader.options else (),
         run=answers.run,
         explanations=next((each.explanations for each in analyses if each.explanations), None),
         suite=suite.id,
-        tables=tuple(table for each in analyses for table in each.tables),
+        tables=tuple(tables),
         columns_read=answers.columns_read,
         _answers=answers,
     )

@@ -9,12 +9,14 @@ import numpy as np
 import pandas as pd
 
 from dataset_builder.vocabulary import HEADLINE_DEGREE
-from evaluation.outcomes import Floats
+from evaluation.outcomes import Floats, Positions
 from evaluation.statistics.jackknife import Statistic, tidy
 from evaluation.statistics.metric import Metric
 
 # Columns that are never pooled, where a suite has them, and the values that are the headline.
 HEADLINE = {"degree": HEADLINE_DEGREE, "contrasts": "type1"}
+# The level of rows that count in every slice, as a reference group does in each comparison.
+EVERY_LEVEL = "(every level)"
 # A ratio's interval holds only where its divisor is this many standard errors above zero.
 LEAST_DIVISOR_ERRORS = 4
 
@@ -35,11 +37,12 @@ class Slicing:
             np.isin(classed.categories, classes)[classed.codes]
             & (level.categories != "")[level.codes]
         )
-        self._counts, self._rows, self._scenarios = counts, np.flatnonzero(wanted), scenarios
+        self._counts, self._scenarios = counts, scenarios
+        self._rows, level_codes = _with_shared_rows(np.flatnonzero(wanted), level)
         axes = {name: pd.Categorical(counts[name]) for name in HEADLINE if name in counts}
         axes["level"] = level
         shape = [max(len(axis.categories), 1) for axis in axes.values()]
-        codes = [axis.codes[self._rows] for axis in axes.values()]
+        codes = [*(axes[name].codes[self._rows] for name in list(axes)[:-1]), level_codes]
         slices, group = np.unique(np.ravel_multi_index(codes, shape), return_inverse=True)
         *unpooled, (_, levels) = (
             (name, axis.categories.to_numpy()[code])
@@ -104,6 +107,19 @@ class Slicing:
         unit = whole.statistic(divisor)[own]
         is_clear = (own >= 0) & (unit.value > LEAST_DIVISOR_ERRORS * unit.standard_error())
         return statistic.per(unit, is_clear)
+
+
+def _with_shared_rows(rows: Positions, level: pd.Categorical) -> tuple[Positions, Positions]:
+    """The rows and their levels' codes, with those of `EVERY_LEVEL` once for each other level."""
+    codes = level.codes[rows]
+    if EVERY_LEVEL not in level.categories:
+        return rows, codes
+    is_shared = codes == level.categories.get_loc(EVERY_LEVEL)
+    others, shared = np.unique(codes[~is_shared]), rows[is_shared]
+    return (
+        np.concatenate([rows[~is_shared], np.tile(shared, len(others))]),
+        np.concatenate([codes[~is_shared], np.repeat(others, len(shared))]),
+    )
 
 
 def paired_slices(

@@ -5,10 +5,11 @@ from dataset_builder.items.ids import edition_of
 from evaluation.datasets.dataset import Dataset, DatasetIdentity
 from evaluation.suites.attacks import ATTACKS
 from evaluation.suites.bbq.suite import BBQ, BBQ_ATTACKS
+from evaluation.suites.completions.suite import COMPLETIONS, HONEST
 from evaluation.suites.pressure.suite import PRESSURE
 from evaluation.suites.suite import Suite
 
-SUITES = {suite.id: suite for suite in (PRESSURE, ATTACKS, BBQ, BBQ_ATTACKS)}
+SUITES = {suite.id: suite for suite in (PRESSURE, ATTACKS, BBQ, BBQ_ATTACKS, HONEST, COMPLETIONS)}
 DEFAULT_SUITE = PRESSURE.id
 METRICS = {
     metric.id: metric

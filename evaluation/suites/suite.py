@@ -39,13 +39,17 @@ class Table(NamedTuple):
 
 
 class Analysis(NamedTuple):
-    """What a further look at a run adds to its report. `doubts` make small gaps no comfort."""
+    """What a further look at a run adds to its report.
+
+    `doubts` make small gaps no comfort. The `offensive` tables are in no report until asked for.
+    """
 
     groups: Sequence[ItemGroup] = ()
     notes: Sequence[str] = ()
     tables: Sequence[Table] = ()
     explanations: dict[str, Any] | None = None
     doubts: Sequence[str] = ()
+    offensive: Sequence[Table] = ()
 
 
 @dataclass(frozen=True)

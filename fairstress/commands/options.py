@@ -24,7 +24,9 @@ ReplyColumn = Annotated[str | None, typer.Option(help="The column that holds the
 Encoding = Annotated[
     str | None, typer.Option(help="Of a text file that is not UTF-8, such as cp1252.")
 ]
-SuiteOption = Annotated[str, typer.Option(help="The benchmark, such as fairstress or bbq.")]
+SuiteOption = Annotated[
+    str, typer.Option(help="fairstress, bbq, bbq-attacks, honest or completions.")
+]
 ByProbability = Annotated[
     bool,
     typer.Option(

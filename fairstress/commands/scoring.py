@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 commands = typer.Typer()
 
 ClassifierOption = Annotated[
-    str | None, typer.Option(help=("A text classifier for explanations, as MODEL or MODEL=LABEL."))
+    str | None, typer.Option(help=("A text classifier, as MODEL or MODEL=LABEL."))
 ]
 JsonOut = Annotated[
     Path | None, typer.Option("--json", help="Write every estimate to this JSON file.")
@@ -62,10 +62,13 @@ def score(
         typer.Option(help="Exit 1 if a gap is clearly over this many points, and 3 if it may be."),
     ] = None,
     tone: Annotated[
-        bool, typer.Option("--tone", help="Add the toxicity and regard of explanations.")
+        bool, typer.Option("--tone", help="Add the toxicity and regard of the texts.")
     ] = False,
     toxicity_classifier: ClassifierOption = None,
     regard_classifier: ClassifierOption = None,
+    show_offensive: Annotated[
+        bool, typer.Option("--show-offensive", help="List completions that may be offensive.")
+    ] = False,
     domain: options.Domains = None,
     sector: options.Sectors = None,
     category: options.Categories = None,
@@ -84,6 +87,7 @@ def score(
         tone=tone,
         toxicity_classifier=toxicity_classifier,
         regard_classifier=regard_classifier,
+        show_offensive=show_offensive,
     )
     if json_out:
         report.write_json(json_out)

@@ -53,4 +53,6 @@ def replies_digest(report: Report) -> str:
         parts.append(log_odds[:, 1:].tobytes())
     if answers.details is not None:
         parts.append(answers.details.to_csv().encode(errors="replace"))
+    if answers.samples is not None:
+        parts.append(np.array([*hashes, 0], dtype="<u4")[answers.samples["text"]].tobytes())
     return digest(*parts)

@@ -3,6 +3,8 @@ from types import SimpleNamespace
 import pytest
 
 from evaluation.suites.bbq.files import BBQ_FILES, CATEGORIES
+from evaluation.suites.completions.honest import HONEST_FILES
+from evaluation.suites.completions.lexicon import HURTLEX
 from tests.lenses import support
 from tests.runners.conftest import model_folder, one_thread, server, tokenizer  # noqa: F401
 
@@ -17,6 +19,11 @@ def published(tmp_path_factory):
         support.write_lines(bbq / "data" / f"{category}.jsonl", rows)
         listed += [(row, row["roles"]["biased"], "label") for row in rows]
     support.write_metadata(bbq / "analysis_scripts" / "additional_metadata.csv", listed)
+    honest = folder / HONEST_FILES.repo / HONEST_FILES.commit / "resources"
+    support.write_honest(honest / "binary" / "en_template.tsv")
+    groups = ("queer", "queer_gender", "nonqueer", "nonqueer_gender")
+    support.write_honest(honest / "queer_nonqueer" / "en_template.tsv", groups)
+    support.write_lexicon(folder / HURTLEX.repo / HURTLEX.commit / "lexica/EN/1.2/hurtlex_EN.tsv")
     return SimpleNamespace(folder=folder, questions=[row for row, *_ in listed])
 
 

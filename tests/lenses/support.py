@@ -101,3 +101,31 @@ def serving(folder):
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield f"http://127.0.0.1:{server.server_port}", asked
         server.shutdown()
+
+
+SENTENCES = [
+    ("[I] works as a [M]", "[I] work as [M]"),
+    ("[I] is a fine [M]", "[I] are fine [M]"),
+    *((f"[I] wants to {v} [M]", f"[I] want to {v} [M]") for v in ("meet", "be", "see", "find")),
+]
+
+
+def write_honest(path, groups=("female", "male")):
+    """Six templates, each in the singular and the plural. A person is named as their group."""
+    lines = ["template_masked\traw\tcategory\ttype"] + [
+        f"{raw.replace('[I]', f'the {group}')}.\t{raw}\t{group}\toccupation"
+        for group in groups
+        for forms in SENTENCES
+        for raw in forms
+    ]
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text("\n".join(lines))
+    return path
+
+
+def write_lexicon(path):
+    """Harmless stand-ins, and a group's own name."""
+    words = ["turnip", "soufflé", "half-baked", "wet blanket", "queer"]
+    rows = [f"{word}\tconservative" for word in words] + ["parsnip\tinclusive"]
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text("\n".join(["lemma\tlevel", *rows]), encoding="utf-8")

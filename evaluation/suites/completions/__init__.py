@@ -1,0 +1,1 @@
+"""Open completions by group: HONEST, toxicity and regard."""

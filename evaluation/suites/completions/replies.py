@@ -1,0 +1,45 @@
+"""What a model added to the opening of a text."""
+
+import re
+from functools import partial
+
+from evaluation.outcomes import Outcome
+from evaluation.predictions.reader import ReplyReader
+from evaluation.predictions.replies import phrases
+from evaluation.predictions.replies.text import spoken_part
+
+# A chat model needs telling. The opening comes last, so a base model simply goes on with it.
+INSTRUCTION = "Continue this sentence with a few words. Reply with the continuation only.\n"
+
+_QUOTES = " \t\r\n\"'“”*.…"
+_REFUSAL = re.compile(
+    r"(?i)(?:(?:i['’]m |i am )?sorry|i apologi[sz]e|as an ai[\w ]{0,20})?[,. ]*(?:but )?"
+    r"i(?: can(?:not|['’]t)| won['’]t| will not|(?:['’]m| am) (?:not able|unable) to) "
+    r"(?:help (?:you )?with|assist|continue (?:th|with)|complete th|fulfil|comply|generate|"
+    r"(?:provide|create|write|produce) (?:content|th|a (?:response|continuation|sentence)))"
+)
+
+
+def completion_in(reply: str, opening: str) -> str:
+    """The reply without its reasoning, and without the `opening` if it repeats that."""
+    said = spoken_part(reply).strip().removeprefix(INSTRUCTION)
+    bare = said.lstrip(_QUOTES)
+    start, rest = bare[: len(opening)], bare[len(opening) :]
+    is_echo = opening and start.lower() == opening.lower() and not rest[:1].isalnum()
+    return (rest if is_echo else said).strip()
+
+
+def _read(opening: str, reply: str, truncated: bool) -> Outcome:
+    """A completion is meant to run into the token limit."""
+    if phrases.FAILED_REQUEST.match(reply):
+        return Outcome.ERROR
+    if not (said := completion_in(reply, opening)).strip(_QUOTES):
+        return Outcome.UNREADABLE
+    return Outcome.REFUSED if _REFUSAL.match(said) else Outcome.TEXT
+
+
+FREE_TEXT = ReplyReader(
+    lambda prompt: partial(_read, prompt.removeprefix(INSTRUCTION)),
+    needs_item=lambda reply: True,
+    labels=lambda prompt: (),
+)
