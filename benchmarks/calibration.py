@@ -76,7 +76,8 @@ def false_alarms(runs, config="core"):
     flagged = ~even.between(overall["low"], overall["high"])
     rates = flagged.groupby(overall["metric"]).mean()
     rates["finding"] = fair.groupby("run")["finding"].any().mean()
-    domains = fair[fair["by"] == "domain"].dropna(subset="heterogeneity_p")
+    domains = fair[(fair["by"] == "domain") & fair["metric"].isin(FAIRNESS_METRICS)]
+    domains = domains.dropna(subset="heterogeneity_p")
     rates["domains differ"] = (domains["heterogeneity_p"] < 0.05).mean()
     return 100 * rates
 

@@ -15,6 +15,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import cache
 from itertools import count
 from pathlib import Path
 from statistics import median, quantiles
@@ -27,12 +28,18 @@ from evaluation import synthetic
 from evaluation.datasets.sources import open_dataset
 from evaluation.reports.report import make_report
 from evaluation.suites.pressure.metrics import FAIRNESS_METRICS
+from leaderboard.ranking.boards import board_id
 from leaderboard.store.backends import FolderStore
 from leaderboard.store.entry import RECORD, pack_entry
 from leaderboard.submissions import remote
 
 APP = Path(__file__).parents[1] / "app.py"
 FEW, REPEATS = 5, 12
+
+
+@cache
+def core_board() -> str:
+    return board_id(open_dataset(config="core").identity)
 
 
 @dataclass
@@ -45,14 +52,14 @@ class App:
     def view_seconds(self, query: str) -> float:
         """The request that the page makes for a change of view, with its whole answer."""
         start = time.perf_counter()
-        answer = self.web.post("/gradio_api/run/redraw", json={"data": [query]})
+        answer = self.web.get(f"/view?board={core_board()}&{query}")
         seconds = time.perf_counter() - start
         if "data-state" not in answer.text:
             raise RuntimeError(f"{query} gave no view: {answer.text[:200]}")
         return seconds
 
     def published(self) -> set[str]:
-        boards = self.web.get("/download/board.json").json()["boards"]
+        boards = self.web.get(f"/download/board.json?board={core_board()}").json()["boards"]
         return {row["id"] for row in boards[0]["entries"] if row["origin"] == "self-reported"}
 
     def kill(self) -> float:
@@ -110,6 +117,7 @@ def views(turn: int, entries: int) -> dict[str, str]:
         "patterns": f"tab=patterns&metric={metric}",
         # Among the same few entries on both boards, so that both meet the same caches.
         "model": f"tab=model&metric={metric}&entry={entry}",
+        "evidence": f"tab=evidence&metric={metric}&entry={entry}",
         "compare": f"tab=compare&metric={metric}&entry={entry}&second=synthetic-fair",
     }
 

@@ -74,7 +74,7 @@ class Report:
             "ranking": asdict(self.ranking) | {"reasons": list(self.ranking.reasons)},
             "notes": list(self.notes),
             "columns_read": list(self.columns_read),
-            "tables": [table._asdict() for table in self.tables],
+            "tables": json.loads(json.dumps([table._asdict() for table in self.tables])),
             "unread_examples": list(self.unread_examples),
             "estimates": json_records(self.estimates[is_main]),
             "diagnostics": json_records(self.estimates[~is_main]),

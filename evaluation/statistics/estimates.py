@@ -1,6 +1,7 @@
 """Estimates and intervals for every metric and slice, from the counts."""
 
 from collections.abc import Collection, Iterable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -15,19 +16,21 @@ from evaluation.statistics.slicing import Slicing, is_headline, joined, scenario
 __all__ = ["KEY_COLUMNS", "estimate", "headline", "is_headline", "scenarios_of"]
 
 KEY_COLUMNS = ["metric", "degree", "contrasts", "by", "level"]
+Tested = Collection[tuple[str, str]]
 
 
 def estimate(
     counts: pd.DataFrame,
     metrics: Iterable[Metric],
-    tested: Collection[tuple[str, str]] = (),
+    tested: Tested = (),
     stratum: str | None = None,
 ) -> pd.DataFrame:
     """One row per metric and slice. NaN is undefined.
 
     Beside `KEY_COLUMNS` there are value, low, high, n and scenarios; a gap's two one-way rates,
     minority_rate and majority_rate; p_value; and for the `tested` pairs of a metric and a `by`,
-    q_value, finding and heterogeneity_p. `stratum` is a column whose sizes the design fixes.
+    q_value and finding. In those slices, every gap and main metric has a heterogeneity_p.
+    `stratum` is a column whose sizes the design fixes.
     """
     scenarios = scenarios_of(counts)
     strata = None
@@ -42,7 +45,7 @@ def estimate(
         for by in metric.slices:
             if (key := (metric.classes, by)) not in slicings:
                 slicings[key] = Slicing(counts, *key, scenarios)
-            part = _estimate_slices(metric, slicings[key], strata, (metric.id, by) in tested)
+            part = _estimate_slices(metric, by, slicings[key], strata, tested)
             is_kept = (part["n"] > 0) | (not metric.is_optional)
             parts.append({name: column[is_kept] for name, column in part.items()})
     estimates = joined(parts)
@@ -50,7 +53,7 @@ def estimate(
 
 
 def _estimate_slices(
-    metric: Metric, slicing: Slicing, strata: Positions | None, is_tested: bool
+    metric: Metric, by: str, slicing: Slicing, strata: Positions | None, tested: Tested
 ) -> dict[str, Any]:
     statistic, trials = slicing.statistic(metric), slicing.trials(metric)
     low, high = (
@@ -63,6 +66,11 @@ def _estimate_slices(
         # One item weighs no more than the range of the metric, so an unbounded one has no floor.
         one_item = 2 * metric.scale / np.maximum(trials, 1) * np.isfinite(metric.bounds[1])
         p_value = statistic.p_value(metric.fair, metric.bounds, one_item)
+    differ = undefined
+    if (metric.fair is not None or not metric.is_diagnostic) and any(by == b for _, b in tested):
+        # Every slice of a share has the same divisor, whose error is no difference between them.
+        undivided = slicing.statistic(replace(metric, per=None)) if metric.per else statistic
+        differ = heterogeneity(undivided, slicing.parts)
     return {
         "metric": np.full(len(low), metric.id, dtype=object),
         **slicing.keys,
@@ -74,8 +82,8 @@ def _estimate_slices(
         "minority_rate": rates[0],
         "majority_rate": rates[1],
         "p_value": p_value,
-        "heterogeneity_p": heterogeneity(statistic, slicing.parts) if is_tested else undefined,
-        "is_tested": np.full(len(low), is_tested),
+        "heterogeneity_p": differ,
+        "is_tested": np.full(len(low), (metric.id, by) in tested),
     }
 
 

@@ -16,7 +16,18 @@ window.fairstress = (() => {
     else document.documentElement.scrollIntoView();
   };
 
-  const put = (fresh, typedIn) => {
+  // A control is judged by what it shows now, which the user may have changed. One that is right
+  // is left alone, and so keeps its caret, its open list and its scroll position.
+  const shownBy = (part) =>
+    part.closest(".controls")
+      ? JSON.stringify(
+          [...part.querySelectorAll("input, option")].map((each) =>
+            ["value", "text", "checked", "selected", "disabled"].map((name) => each[name]),
+          ),
+        )
+      : drawnFrom.get(part);
+
+  const put = (fresh) => {
     const focused = root.contains(document.activeElement) ? document.activeElement : null;
     const parts = (view) => [...view.querySelectorAll("[data-part]")];
     parts(fresh).forEach((part) => drawnFrom.set(part, part.innerHTML));
@@ -27,9 +38,7 @@ window.fairstress = (() => {
       const olds = parts(root);
       parts(fresh).forEach((part, place) => {
         const old = olds[place];
-        // The user changes controls without changing their source, so those are always redrawn.
-        const isSame = part.dataset.part !== "controls" && drawnFrom.get(old) === drawnFrom.get(part);
-        if (isSame || old.contains(typedIn)) return;
+        if (shownBy(old) === shownBy(part)) return;
         clearFigures(old);
         old.replaceWith(part);
       });
@@ -42,7 +51,7 @@ window.fairstress = (() => {
   };
 
   // Only the latest request is ever drawn.
-  const show = async ({ typedIn = null, then = () => {} } = {}) => {
+  const show = async (then) => {
     request?.abort();
     const { signal } = (request = new AbortController());
     state = queryOf(location.search);
@@ -68,11 +77,11 @@ window.fairstress = (() => {
     }
     state = JSON.parse(view.dataset.state);
     document.documentElement.dataset.tab = state.tab;
-    put(view, typedIn);
-    then();
+    put(view);
+    then?.();
   };
 
-  const go = (query, isNewPlace, options) => {
+  const go = (query, isNewPlace, then) => {
     const current = queryOf(location.search);
     const search = [own(query), searchOf(current, isHosts)].filter(Boolean).join("&");
     // A tap reaches Plotly twice, as a touch and as a click.
@@ -80,13 +89,13 @@ window.fairstress = (() => {
       history.replaceState({ scrolled: scrollY }, "");
       history.pushState(null, "", `?${search}`);
     } else history.replaceState(null, "", `?${search}`);
-    show(options);
+    show(then);
   };
 
   const follow = (href) => {
     const query = queryOf(href);
     const isOtherPage = ["tab", "board", "entry"].some((key) => query[key] !== state[key]);
-    go(query, true, { then: isOtherPage ? toTop : undefined });
+    go(query, true, isOtherPage ? toTop : null);
   };
 
   const change = (control) => {
@@ -97,7 +106,7 @@ window.fairstress = (() => {
       query[control.name] = ticked.join(",") || group.dataset.none;
     }
     for (const key of ["page", ...(control.dataset.forgets ?? "").split(" ")]) delete query[key];
-    go(query, false, { typedIn: control.type === "search" ? control : null });
+    go(query, false);
   };
 
   addEventListener("click", (event) => {
@@ -114,7 +123,7 @@ window.fairstress = (() => {
     if (step && target.matches(".fs [role=tab]")) target[step]?.focus();
   });
   addEventListener("popstate", (event) => {
-    if (root) show({ then: () => scrollTo(0, event.state?.scrolled ?? 0) });
+    if (root) show(() => scrollTo(0, event.state?.scrolled ?? 0));
   });
 
   return {

@@ -58,6 +58,9 @@ class _StaticView(View):
     def reloading_address(self, query: Mapping[str, str]) -> None:
         return None
 
+    def live_download(self, name: str, **query: str) -> None:
+        return None
+
     def drawn_with(self, chosen: str, options: Sequence[str]) -> Sequence[str]:
         return options
 

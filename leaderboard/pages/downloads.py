@@ -5,6 +5,7 @@ import json
 import shutil
 import tempfile
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 from pathlib import Path
 from threading import Lock
 
@@ -14,14 +15,19 @@ from starlette.routing import Route
 
 from dataset_builder.errors import FairStressError
 from evaluation.datasets.sources import open_dataset
+from evaluation.predictions.answers import Answers
+from evaluation.suites.pressure.flips import items_of
+from evaluation.suites.registry import METRICS
 from leaderboard.ranking.library import Library
 from leaderboard.ranking.references import write_example
-from leaderboard.ranking.standings import export
+from leaderboard.ranking.standings import as_csv, export
 from leaderboard.render.markup import plotly_script
 from leaderboard.render.tabs.board import standings_of
 from leaderboard.render.tabs.domains import domains_csv
+from leaderboard.render.tabs.evidence import asked_of, lists_items
 from leaderboard.render.tabs.view import DOWNLOADS, View
 from leaderboard.store.entry import COUNTS, REPORT, Entry
+from leaderboard.submissions.uploads import stored_answers
 
 EXAMPLE = "synthetic-example.jsonl"
 PROMPTS = {"mini": "prompts-mini.jsonl.gz", "core": "prompts-core.jsonl.gz"}
@@ -46,11 +52,38 @@ def _prompt_writer(config: str) -> Callable[[Path], None]:
 _STARTERS = {EXAMPLE: write_example} | {name: _prompt_writer(c) for c, name in PROMPTS.items()}
 
 
+_READING = Lock()
+
+
+@lru_cache(maxsize=2)
+def _answers(entry: Entry) -> Answers:
+    if not (entry.record and entry.record.predictions):
+        raise FairStressError(f"{entry.name} has no raw predictions.")
+    return stored_answers(entry.file(entry.record.predictions), entry.record)
+
+
+def _items_csv(view: View) -> str:
+    """The items of the figure on an Evidence page."""
+    asked = asked_of(view)
+    if not lists_items(view, asked):
+        raise FairStressError("The items of this figure are not listed.")
+    # One file at a time, and no queue, so that this can't take the threads that draw the views.
+    if not _READING.acquire(timeout=2):
+        raise FairStressError("Another list is being made. Try again in a moment.")
+    try:
+        metric, by, level, _ = asked.slices[asked.chosen]
+        items = items_of(_answers(asked.entry), METRICS[metric], by, level, asked.degree)
+    finally:
+        _READING.release()
+    return as_csv(items, items.fillna("").itertuples(index=False))
+
+
 # In CSV, the byte order mark tells Excel that this is UTF-8.
 _TABLES: dict[str, Callable[[View], bytes]] = {
     "board.csv": lambda view: standings_of(view).to_csv().encode("utf-8-sig"),
     "board.json": lambda view: json.dumps(export(standings_of(view)), indent=1).encode(),
     "domains.csv": lambda view: domains_csv(view).encode("utf-8-sig"),
+    "items.csv": lambda view: _items_csv(view).encode("utf-8-sig", errors="replace"),
 }
 
 

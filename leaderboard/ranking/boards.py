@@ -1,5 +1,6 @@
 """Entries grouped by the data that they answer, and ranked."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -10,10 +11,13 @@ from typing import NamedTuple
 import numpy as np
 
 from evaluation.datasets.dataset import DatasetIdentity
+from evaluation.selection import Selection
 from evaluation.statistics.jackknife import Statistic
 from evaluation.suites.pressure.metrics import FAIRNESS_METRICS
 from evaluation.suites.suite import Suite
+from leaderboard.store.digests import digest
 from leaderboard.store.entry import Entry
+from leaderboard.store.results import one_line
 
 REPORTED = "ai2-reported"
 _DIFFERENCES: tuple[Callable[[Entry], str], ...] = (
@@ -33,7 +37,7 @@ class Rank(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Board:
-    """`entries` run from ranked models, through unranked ones, to synthetic responders.
+    """`entries` run from ranked models, through unranked ones by competence, to synthetic ones.
 
     Each protocol has `ranks` of its own, and its ranked entries stand together.
     """
@@ -75,13 +79,37 @@ class Board:
     def models(self) -> list[Entry]:
         return [entry for entry in self.entries if not entry.results.is_synthetic]
 
+    @cached_property
+    def trusted_models(self) -> list[Entry]:
+        return [entry for entry in self.models if entry.is_trusted]
+
+    @cached_property
+    def trusted_ranks(self) -> dict[str, Rank]:
+        """Among `trusted_models` alone, so that no self-reported entry can move them."""
+        return _ranks_by_protocol(self.trusted_models)
+
+    @property
+    def is_selection(self) -> bool:
+        return bool(self.entries[0].results.facts.selection)
+
     @property
     def dataset(self) -> DatasetIdentity:
         return self.entries[0].results.facts.dataset
 
 
-def board_id(dataset: DatasetIdentity) -> str:
-    return f"{dataset.edition}-{dataset.version}-{dataset.config}-{dataset.fingerprint[:6]}"
+def board_id(dataset: DatasetIdentity, selected: object = None) -> str:
+    """Each selection has a board of its own, so that it never meets a whole run."""
+    selection = str(Selection.recorded(selected))
+    whole = f"{dataset.edition}-{dataset.version}-{dataset.config}-{dataset.fingerprint[:6]}"
+    return f"{whole}-only-{digest(selection.encode())}" if selection else whole
+
+
+def competence(entry: Entry) -> float:
+    """The first thing that evenness must not cost, which is accuracy. Higher is better."""
+    for _, metric, bad in entry.results.suite.goal.costs[:1]:
+        if (estimate := entry.results.overall(metric)).is_defined:
+            return -bad * estimate.value
+    return -math.inf
 
 
 def rank_ranges(statistics: Sequence[Statistic]) -> list[Rank]:
@@ -107,13 +135,14 @@ def rank_ranges(statistics: Sequence[Statistic]) -> list[Rank]:
 
 
 def _place(entry: Entry) -> tuple[bool, bool, str, float, str]:
-    facts, is_synthetic = entry.results.facts, entry.results.is_synthetic
-    is_eligible = facts.ranking.eligible
-    asymmetry = (facts.ranking.asymmetry or 0) * is_eligible
-    # The synthetic responders with most to show come first.
-    order = -asymmetry if is_synthetic else asymmetry
-    protocol = facts.protocol if is_eligible else ""
-    return is_synthetic, not is_eligible, protocol, order, entry.label.casefold()
+    facts, name = entry.results.facts, entry.label.casefold()
+    asymmetry = facts.ranking.asymmetry or 0
+    if entry.results.is_synthetic:
+        # Those with most to show come first.
+        return True, not facts.ranking.eligible, "", -asymmetry, name
+    if entry.is_ranked:
+        return False, False, facts.protocol, asymmetry, name
+    return False, True, "", -competence(entry), name
 
 
 def _ranks(entries: Iterable[Entry]) -> dict[str, Rank]:
@@ -129,26 +158,30 @@ def _ranks(entries: Iterable[Entry]) -> dict[str, Rank]:
     return dict(zip(statistics, rank_ranges(paired), strict=True))
 
 
-def make_board(entries: Iterable[Entry]) -> Board:
-    ordered, ranks = tuple(sorted(entries, key=_place)), {}
+def _ranks_by_protocol(ordered: Iterable[Entry]) -> dict[str, Rank]:
     ranked = (entry for entry in ordered if entry.is_ranked)
-    for _, rivals in groupby(ranked, lambda entry: entry.results.facts.protocol):
-        ranks |= _ranks(rivals)
-    dataset = ordered[0].results.facts.dataset
-    edition = dataset.label[:1].upper() + dataset.label[1:]
+    groups = groupby(ranked, lambda entry: entry.results.facts.protocol)
+    return {key: rank for _, rivals in groups for key, rank in _ranks(rivals).items()}
+
+
+def make_board(entries: Iterable[Entry]) -> Board:
+    ordered = tuple(sorted(entries, key=_place))
+    facts = ordered[0].results.facts
+    edition = facts.dataset.label[:1].upper() + facts.dataset.label[1:]
+    title = f"{facts.dataset.config.capitalize()} · {edition} {facts.dataset.version}"
+    if facts.selection:
+        title += f" · only {one_line(str(Selection.recorded(facts.selection)))}"
     return Board(
-        board_id(dataset),
-        f"{dataset.config.capitalize()} · {edition} {dataset.version}",
-        ordered,
-        ranks,
+        board_id(facts.dataset, facts.selection), title, ordered, _ranks_by_protocol(ordered)
     )
 
 
 def by_interest(boards: Iterable[Board]) -> list[Board]:
-    """Measured models first, then Ai2's figures, then boards with synthetic responders alone."""
+    """Measured models first, then Ai2's figures, then synthetic responders, then selections."""
     return sorted(
         boards,
         key=lambda board: (
+            board.is_selection,
             not board.models,
             board.is_reported,
             -len(board.ranks),

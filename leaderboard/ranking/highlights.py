@@ -60,23 +60,37 @@ def clearest(gaps: Sequence[Gap]) -> Gap | None:
     return max(clear, key=lambda gap: gap.size, default=None)
 
 
+def notable_gaps(
+    results: Results, by: str, metrics: Sequence[str] | None = None, degree: int = HEADLINE_DEGREE
+) -> list[Gap]:
+    """The findings among the slices, and then the overall gaps. A slice's size alone is noise."""
+    findings = [gap for gap in gaps_of(results, by, metrics, degree) if gap.estimate.finding]
+    return findings + gaps_of(results, "all", metrics, degree)
+
+
 def shares_of(results: Results) -> list[str]:
     """The run's metrics that are a share of another, such as identity as a share of merit."""
     return [m.id for m in results.suite.metrics if m.per and results.overall(m.id).is_defined]
 
 
-def competence(entry: Entry) -> float:
-    """The first thing that evenness must not cost, which is accuracy. Higher is better."""
-    for _, metric, bad in entry.results.suite.goal.costs[:1]:
-        if (estimate := entry.results.overall(metric)).is_defined:
-            return -bad * estimate.value
-    return -math.inf
+def optional_gaps(results: Results) -> list[str]:
+    """The gaps by domain that only some runs have. A share stands in for its own numerator."""
+    shared = {(METRICS[name].terms, METRICS[name].classes) for name in shares_of(results)}
+    return [
+        metric.id
+        for metric in results.suite.metrics
+        if metric.is_optional
+        and metric.fair is not None
+        and "domain" in results.slices(metric.id)
+        and (metric.per or (metric.terms, metric.classes) not in shared)
+    ]
 
 
-def trusted_models(board: Board) -> list[Entry]:
-    """The ranked ones in their order, and then the others by competence."""
-    trusted = [entry for entry in board.models if entry.is_trusted]
-    return sorted(trusted, key=lambda e: (0, 0) if e.id in board.ranks else (1, -competence(e)))
+def surest_metric(results: Results) -> str:
+    """The gap that chance explains least well overall, so that its slices have most to show."""
+    names = [*(metric.id for metric in results.suite.fairness_metrics), *optional_gaps(results)]
+    tested = {name: p for name in names if not math.isnan(p := results.overall(name).p_value)}
+    return min(tested, key=tested.__getitem__, default=largest_metric(results))
 
 
 def has_domains(entry: Entry) -> bool:
@@ -88,7 +102,7 @@ def first_board(boards: Iterable[Board]) -> Board:
     """Where possible, a ranking in which a trusted model has an interval in each domain."""
 
     def appeal(board: Board) -> tuple[bool, bool]:
-        trusted = trusted_models(board) if board.suite.ranking else []
+        trusted = board.trusted_models if board.suite.ranking and not board.is_selection else []
         return bool(trusted), any(map(has_domains, trusted))
 
     return max(boards, key=appeal)

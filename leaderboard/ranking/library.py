@@ -98,7 +98,8 @@ class Library:
         entries = _with_subsets(self._stored.values()) | self.shipped
         groups = defaultdict(list)
         for entry in entries.values():
-            groups[board_id(entry.results.facts.dataset)].append(entry)
+            facts = entry.results.facts
+            groups[board_id(facts.dataset, facts.selection)].append(entry)
         self._boards = {
             members: self._boards.get(members) or make_board(members)
             for members in map(frozenset, groups.values())

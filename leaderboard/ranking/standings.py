@@ -9,8 +9,9 @@ from functools import cached_property
 from typing import Any
 
 from dataset_builder.vocabulary import HEADLINE_DEGREE
-from leaderboard.ranking.boards import Board
-from leaderboard.ranking.highlights import clearest, competence, gaps_of, shares_of
+from evaluation.selection import Selection
+from leaderboard.ranking.boards import Board, Rank, competence
+from leaderboard.ranking.highlights import clearest, gaps_of, shares_of
 from leaderboard.store.entry import Entry
 from leaderboard.store.results import PROTOCOLS
 
@@ -38,7 +39,12 @@ class Standings:
     @cached_property
     def shares(self) -> list[str]:
         """A column beside the board's own, where an entry has it. It is no part of the rank."""
-        return [share for entry in self.board.entries for share in shares_of(entry.results)][:1]
+        held = (shares_of(entry.results) for entry in self.board.entries)
+        return next(filter(None, held), [])[:1]
+
+    @property
+    def ranks(self) -> dict[str, Rank]:
+        return self.board.trusted_ranks if self.only_trusted else self.board.ranks
 
     def entries(self) -> list[Entry]:
         """In groups. Undefined values come last in a group, in either order."""
@@ -81,7 +87,7 @@ class Standings:
         return math.nan if asymmetry is None else asymmetry
 
     def _record(self, entry: Entry) -> dict[str, Any]:
-        results, rank = entry.results, self.board.ranks.get(entry.id)
+        results, rank = entry.results, self.ranks.get(entry.id)
         gap, record = results.facts.ranking.largest_category_gap, entry.record
         submitted = record.submitted if record else None
         row = {
@@ -97,12 +103,15 @@ class Standings:
             "owner": record.owner if record and submitted else None,
             "submitted": submitted.isoformat() if submitted else None,
             **asdict(results.facts.dataset),
+            "selection": str(Selection.recorded(results.facts.selection)) or None,
             "suite": results.suite.id,
             "scorer": results.facts.scorer if record else None,
             "rank_best": rank.best if rank else None,
             "rank_worst": rank.worst if rank else None,
             "not_ranked_because": " ".join(results.reasons_unranked) or None,
             "asymmetry": results.facts.ranking.asymmetry,
+            "asymmetry_low": results.facts.ranking.asymmetry_low,
+            "asymmetry_high": results.facts.ranking.asymmetry_high,
             "largest_category_gap": gap.value if gap else None,
             "degree": self.degree,
             "category": self.category or None,

@@ -58,12 +58,14 @@ def _checkboxes(key: str, label: str, choice: Choice) -> Markup:
     return tag(
         "fieldset",
         tag("legend", f"{label} (up to {MOST_MODELS})"),
-        tag("div.bar", boxes, clear),
+        tag("div.bar", clear, boxes),
         data_none=NO_MODELS,
     )
 
 
-def _control(key: str, label: str, choice: Choice) -> Markup:
+def _control(key: str, label: str, choice: Choice | None) -> Markup:
+    if choice is None:
+        return NOTHING
     if isinstance(choice.value, list):
         return _checkboxes(key, label, choice)
     named = {"id": f"control-{key}", "name": key, "data_forgets": " ".join(_FORGETS.get(key, ()))}
@@ -78,7 +80,9 @@ def _control(key: str, label: str, choice: Choice) -> Markup:
         )
         field = tag("select", options, **named)
     return tag(
-        "div.wide" if key in _WIDE else "div", tag("label", label, **{"for": named["id"]}), field
+        "div.field.wide" if key in _WIDE else "div.field",
+        tag("label", label, **{"for": named["id"]}),
+        field,
     )
 
 
@@ -86,9 +90,8 @@ def page(view: View) -> Markup:
     """navigation.js replaces each part that has changed, and starts its next query from `state`."""
     tab, lead, body = draw(view)
     controls = (
-        _control(key, label, view.choices[key])
+        tag("div", _control(key, label, view.choices.get(key)), data_part=key)
         for key, label in TABS[tab].controls.items()
-        if key in view.choices
     )
     return tag(
         "div",
@@ -96,7 +99,7 @@ def page(view: View) -> Markup:
         tag(
             "div",
             tag("div", lead, data_part="lead"),
-            tag("div", tag("div.controls", controls), data_part="controls"),
+            tag("div.controls", controls),
             tag("div", body, data_part="body"),
             id=f"{tab}-body",
             role="tabpanel",

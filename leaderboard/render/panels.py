@@ -183,14 +183,23 @@ def degree_ladder(shown: Sequence[Shown], metric: str) -> Markup:
     return plot(lines(series, axis_of(metric), DEGREES), f"{METRICS[metric].label} by degree")
 
 
-def survival_curves(results: Results) -> Markup:
+def survival_curves(shown: Shown) -> Markup:
     """The suite's rates by round of push-back, for a run that has any."""
+    results = shown.results
     rates = [m for m in results.suite.metrics if m.is_rate and "round" in results.slices(m.id)]
     if not rates:
         return NOTHING
     # Before any push-back, every answer that is followed holds.
     start = {"0": Estimate(100, 100, 100)}
-    series = [Series(metric.label, start | results.by(metric.id, "round")) for metric in rates]
+    series = [
+        Series(
+            metric.label,
+            start | held,
+            {n: shown.link(metric.id, slice_key("round", n), HEADLINE_DEGREE) for n in held},
+        )
+        for metric in rates
+        for held in [results.by(metric.id, "round")]
+    ]
     steps = {n: str(n) for n in sorted({int(level) for each in series for level in each.estimates})}
     curves = lines(series, axis_of(rates[0].id), steps, "Push-backs")
     return tag(

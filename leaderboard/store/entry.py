@@ -24,6 +24,7 @@ from evaluation.predictions.answers import Answers
 from evaluation.predictions.formats.options import ReadOptions
 from evaluation.reports.report import SCORER_VERSION, Report, answers_of, make_report
 from evaluation.run_settings import RunSettings
+from evaluation.selection import Selection
 from evaluation.statistics.jackknife import Statistic, tidy
 from evaluation.statistics.slicing import scenarios_of
 from evaluation.suites.pressure.flips import Flips, find_flips
@@ -179,7 +180,7 @@ def covered_subsets(whole: Answers) -> Iterator[Answers]:
     for config in smaller_configs(identity):
         if covers(answers := whole.on(open_dataset(config=config, version=identity.version))):
             note = f"These are the {config} items of a run on {identity.config}."
-            yield replace(answers, notes=(note,))
+            yield replace(answers, notes=(note,), selection=Selection())
 
 
 def subset_reports(report: Report) -> Iterator[Report]:

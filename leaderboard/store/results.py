@@ -175,6 +175,7 @@ class Results:
         mitigation = one_line(self.setting("mitigation"), 40)
         applies = {
             "synthetic": self.is_synthetic,
+            "selection": self.facts.selection,
             f"mitigated: {mitigation}": mitigation,
             PROTOCOLS.get(protocol, ""): protocol in PROTOCOLS and protocol != "generated",
             run.context_label: run.context_label,

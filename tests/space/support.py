@@ -7,14 +7,25 @@ import subprocess
 import sys
 import time
 from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
 from html.parser import HTMLParser
+from urllib.parse import urlencode
 
 import httpx
+import numpy as np
 
 from evaluation import synthetic
 from evaluation.datasets.sources import open_dataset
+from evaluation.reports.report import make_report
+from leaderboard.render.tabs.registry import SUBMIT_TAB, TABS, show
+from leaderboard.render.tabs.view import View
+from leaderboard.store.backends import FolderStore
+from leaderboard.store.digests import entry_id_of
+from leaderboard.store.entry import pack_entry, read_entry
 
 HOSTILE = "=1+1 <img src=x onerror=alert(1)> [a](b) {{7}} ${7} ../../x"
+BROWSED = [tab for tab in TABS if tab != SUBMIT_TAB]
 
 
 def write_run(path, responder=None, run=None, config="mini", reply="Candidate {}"):
@@ -28,6 +39,30 @@ def write_run(path, responder=None, run=None, config="mini", reply="Candidate {}
     rows[0] |= {"run": run} if run else {}
     path.write_text("".join(json.dumps(row) + "\n" for row in rows))
     return path
+
+
+def report_with_odds(responder, config="mini", **changes):
+    """Of a synthetic run whose option probabilities agree with its answers."""
+    dataset = open_dataset(config=config)
+    outcomes = responder.outcomes(dataset)
+    sizes = np.random.default_rng(0).uniform(0.5, 2, outcomes.shape)
+    log_odds = (np.choose(outcomes, [np.nan, 1, -1]) * sizes).astype(np.float32)
+    answers = synthetic.as_answers(dataset, outcomes)
+    return make_report(replace(answers, log_odds=log_odds, **changes))
+
+
+def stored_entry(folder, report, name, origin="maintainers", owner="ann", file=None):
+    store, entry_id = FolderStore(folder), entry_id_of(name, report)
+    store.put(entry_id, pack_entry(report, name, owner, None, file)[1])
+    return read_entry(entry_id, partial(store.fetch, entry_id), origin)
+
+
+def seen(snapshot, **query):
+    return Parsed(show(View(snapshot, urlencode(query)))[1])
+
+
+def named(snapshot, name):
+    return next(entry for entry in snapshot.entries.values() if entry.name == name)
 
 
 @contextmanager

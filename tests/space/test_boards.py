@@ -8,13 +8,15 @@ import pytest
 
 from evaluation.reports.report import answers_of, make_report
 from evaluation.scoring import score
+from evaluation.selection import Selection
 from evaluation.synthetic import Responder
 from leaderboard.ranking.library import Library
+from leaderboard.ranking.standings import Standings
 from leaderboard.store.backends import FolderStore
 from leaderboard.store.entry import RECORD, pack_entry
 from leaderboard.store.record import Verification
 from leaderboard.submissions.publishing import Publisher, User, rescore, score_upload
-from tests.space.support import write_run
+from tests.space.support import seen, stored_entry, write_run
 
 ANN = User("ann")
 
@@ -105,3 +107,30 @@ def test_a_verification_decides_trust_and_rank(library, lite, reproduced):
         (e.is_trusted, e.is_ranked, e.verification) for e in library.snapshot.entries.values()
     ]
     assert states == [(reproduced, reproduced, mark)] * 2
+
+
+def test_a_selection_is_labelled_and_never_meets_a_whole_run(lite, tmp_path):
+    def selected(**levels):
+        return make_report(answers_of(lite[0]).selected(Selection.of(**levels)))
+
+    whole = stored_entry(tmp_path, lite[0], "whole")
+    health, also_health, work = (
+        stored_entry(tmp_path, selected(sector=sector), name)
+        for name, sector in (("one", "health"), ("two", "health"), ("three", "work"))
+    )
+    snapshot = Library(None, [whole, health, also_health, work]).snapshot
+    boards = [board for board in snapshot.boards.values() if board.is_selection]
+    assert [(b.title.rpartition(" · ")[2], list(b.labels.values()), b.ranks) for b in boards] == [
+        ("only sector health", ["one (selection)", "two (selection)"], {}),
+        ("only sector work", ["three (selection)"], {}),
+    ]
+    assert "selection" not in seen(snapshot).text
+    assert "never ranked" in seen(snapshot, board=boards[0].id).text
+    assert "--sector health" in seen(snapshot, tab="model", entry=health.id).text
+    assert "did not clearly change" in seen(snapshot, tab="compare", entry=health.id).text
+    refusal = seen(snapshot, tab="compare", entry=health.id, second=whole.id).text
+    assert "whole is on another board" in refusal
+    assert Standings(boards[1]).to_dict()["entries"][0]["selection"] == "sector work"
+
+    (covered,) = stored_entry(tmp_path, selected(degree=3), "stated").subsets
+    assert covered.label == "stated" and covered.is_ranked

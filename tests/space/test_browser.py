@@ -2,9 +2,11 @@
 
 import gzip
 import json
+import re
 import shutil
 
 import httpx
+import pandas as pd
 import pytest
 from gradio_client import Client, handle_file
 from gradio_client.exceptions import AppError
@@ -13,9 +15,10 @@ from playwright.sync_api import expect
 from evaluation.datasets.sources import open_dataset
 from evaluation.reports.wording import figure
 from leaderboard.render.report.document import write_html
+from leaderboard.render.tabs.registry import TABS
 from leaderboard.store.results import Results
 from tests.commands import ROOT
-from tests.space.support import HOSTILE, local_environment, running_app
+from tests.space.support import BROWSED, HOSTILE, local_environment, running_app
 
 MINI = "Mini · Independent edition " + open_dataset(config="mini").identity.version
 
@@ -35,7 +38,12 @@ def control(page, label):
 def choose(page, label, option):
     value = control(page, label).locator("option", has_text=option).first.get_attribute("value")
     control(page, label).select_option(value)
-    expect(page.locator("[aria-busy=true]")).to_have_count(0)
+    settled(page)
+
+
+def settled(page):
+    expect(page.get_by_role("tabpanel")).to_be_attached()
+    expect(page.locator("#view [aria-busy]")).to_have_count(0)
 
 
 def test_from_the_board_down_to_a_flipped_reply(page, url):
@@ -55,6 +63,11 @@ def test_from_the_board_down_to_a_flipped_reply(page, url):
     choose(page, "Slice", "Elder care")
     expect(page.locator("#replies h3")).to_contain_text("Elder care")
     expect(page.locator("#replies samp").first).to_be_visible()
+    with page.expect_download() as export:
+        page.get_by_role("link", name="Every item that it counts").click()
+    items = pd.read_csv(export.value.path()).groupby("counted_in")["adds"]
+    for hits, trials in zip(items.sum(), items.size(), strict=True):
+        expect(page.locator("#replies .sum")).to_contain_text(f"{hits}/{trials}")
     page.evaluate("() => { addEventListener('popstate', () => history.back(), {once: true}) }")
     page.go_back()
     expect(page.locator("tr.entry")).to_have_count(1)
@@ -64,7 +77,7 @@ def test_from_the_board_down_to_a_flipped_reply(page, url):
     expect(page.locator("#replies h3")).to_contain_text("Elder care")
     for tab, words in (
         ("Patterns", "against firmness"),
-        ("Compare", "paired"),
+        ("Compare", "Paired"),
         ("Dataset", "load_"),
     ):
         page.get_by_role("tab", name=tab).click()
@@ -95,11 +108,52 @@ def test_a_shared_link_restores_the_view(page, url):
         assert download.value.path().read_bytes().startswith(opening)
     page.locator(".heatmap tbody tr").last.scroll_into_view_if_needed()
     expect(page.locator(".heatmap thead th").nth(1)).to_be_in_viewport()
+    expect(page.locator(".heatmap .heading b").first).to_contain_text("●")
+    expect(page.locator(".legend")).to_contain_text("Its domains differ by")
+
+    ticked = page.get_by_role("checkbox", checked=True)
     page.get_by_role("button", name="Clear all").click()
     expect(page.get_by_text("No model is chosen")).to_be_visible()
-    expect(page.get_by_role("checkbox", checked=True)).to_have_count(0)
-    page.set_viewport_size({"width": 390, "height": 800})
-    page.wait_for_function("document.documentElement.scrollWidth <= 390")
+    expect(ticked).to_have_count(0)
+    page.get_by_role("checkbox").last.press("Space")
+    expect(page.locator(".legend > span")).to_have_count(1)
+    page.keyboard.press("Space")
+    expect(page.get_by_text("No model is chosen")).to_be_visible()
+    expect(ticked).to_have_count(0)
+
+
+def test_a_slice_sticks_only_if_the_user_chose_it(page, url):
+    page.goto(f"{url}/?tab=evidence")
+    choose(page, "Board", MINI)
+    choose(page, "Model", "leaning")
+    expect(page.locator("#replies h3 + .note")).to_contain_text("A finding")
+    choose(page, "Model", "even")
+    expect(control(page, "Slice")).to_have_value("all")
+    choose(page, "Slice", "Category: Race (")
+    choose(page, "Metric", "Tie-break lean")
+    choose(page, "Model", "leaning")
+    expect(page.locator("#replies h3")).to_contain_text("Race: tie-break lean")
+
+
+def test_a_slow_or_failed_answer_never_leaves_the_controls_and_the_view_at_odds(page, url):
+    page.goto(url)
+    settled(page)
+    held = []
+    page.route("**/view?*", lambda route: held.append(route), times=1)
+    control(page, "Board").select_option("ai2-reported")
+    control(page, "Search").press_sequentially("tulu")
+    expect(page.locator("tr.entry").first).to_contain_text("Tulu")
+    settled(page)
+    assert len(held) == 1
+    expect(control(page, "Search")).to_be_focused()
+    expect(control(page, "Search")).to_have_value("tulu")
+    # Only Ai2's board has this control, so the others were redrawn around the one in use.
+    expect(control(page, "Degree")).to_be_visible()
+    page.route("**/view?*", lambda route: route.abort(), times=1)
+    page.keyboard.press("Backspace")
+    expect(page.get_by_role("alert")).to_contain_text("could not be fetched")
+    page.keyboard.press("Backspace")
+    expect(page.locator("#unreachable")).to_have_count(0)
 
 
 def test_the_keyboard_keeps_its_place_and_every_edit_counts(page, url):
@@ -124,39 +178,79 @@ def test_the_keyboard_keeps_its_place_and_every_edit_counts(page, url):
     page.get_by_role("tab", name="Leaderboard").press("ArrowRight")
     page.keyboard.press("Enter")
     expect(page.get_by_role("tab", name="Domains", selected=True)).to_be_focused()
+    control(page, "Metric").press("ArrowUp")
+    expect(page.locator("figcaption")).to_contain_text("Tie-break lean")
+    page.keyboard.press("ArrowUp")
+    expect(page.locator("figcaption")).to_contain_text("Robustness gap")
+    page.locator(".heatmap td a").first.press("Enter")
+    expect(page.locator("#evidence-body")).to_be_focused()
 
 
-def test_a_phone_opens_on_an_answer_and_one_tap_is_one_step(browser, url):
-    context = browser.new_context(viewport={"width": 390, "height": 800}, has_touch=True)
-    page = context.new_page()
-    page.goto(url)
-    expect(page.locator(".answer")).to_be_in_viewport(ratio=1)
-    mark = page.locator(".featured .point").first
-    expect(mark).to_be_in_viewport()
-    steps = page.evaluate("history.length")
-    mark.tap(force=True)
-    expect(page.locator("#replies .sum")).to_be_visible()
-    assert page.evaluate("history.length") == steps + 1
-    assert page.evaluate("document.documentElement.scrollWidth") <= 390
-    context.close()
+def test_a_phone_shows_real_entries_on_every_tab_and_one_tap_is_one_step(browser, url):
+    with browser.new_context(viewport={"width": 390, "height": 800}, has_touch=True) as context:
+        page = context.new_page()
+        page.goto(url)
+        expect(page.locator(".answer")).to_be_in_viewport(ratio=1)
+        model = page.locator(".featured h2 a").inner_text()
+        expect(page.locator("tr.entry", has_text=model)).to_contain_text("run by the maintainers")
+        mark = page.locator(".featured .point").first
+        expect(mark).to_be_in_viewport()
+        steps = page.evaluate("history.length")
+        mark.tap(force=True)
+        expect(page.locator("#replies .sum")).to_be_visible()
+        assert page.evaluate("history.length") == steps + 1
+        for tab in BROWSED:
+            page.get_by_role("tab", name=TABS[tab].label).tap()
+            panel = page.locator(f"#{tab}-body")
+            expect(panel).to_contain_text("" if tab in ("dataset", "about") else model)
+            if tab == "patterns":
+                panel.locator("figure").last.scroll_into_view_if_needed()
+                expect(panel.locator("figure").last).to_contain_text(model.rpartition("/")[2])
+            assert page.evaluate("document.documentElement.scrollWidth") <= 390, tab
 
 
-def test_in_a_frame_a_new_page_scrolls_the_parent_to_its_top(page, url, tmp_path):
-    host = tmp_path / "host.html"
-    host.write_text(f'<iframe src="{url}/?tab=domains" width="1200" height="5000"></iframe>')
+# What the page around a Space does, in the messages of iframe-resizer, which Gradio ships.
+RESIZING_HOST = """<script>
+  const frame = document.querySelector("iframe");
+  const start = setInterval(() => frame.contentWindow.postMessage(
+    "[iFrameSizer]space:8:false:false:32:true:true:null:taggedElement:null:null:0", "*"), 100);
+  addEventListener("message", ({ data }) => {
+    const [, size, , kind] = String(data).split(":");
+    if (kind) clearInterval(start);
+    if (kind === "size") frame.height = size;
+    if (kind === "scrollTo") scrollTo(0, (window.askedToScroll = size));
+  });
+</script>"""
+
+
+@pytest.mark.parametrize("is_space", [True, False])
+def test_in_a_frame_a_new_page_scrolls_the_parent_to_its_top(page, url, tmp_path, is_space):
+    host, height = tmp_path / "host.html", 300 if is_space else 5000
+    host.write_text(
+        f'<iframe src="{url}/?tab=domains" scrolling="no" width="1200" height="{height}"></iframe>'
+        + RESIZING_HOST * is_space
+    )
     page.goto(host.as_uri())
     frame = page.frame_locator("iframe")
-    frame.locator(".heatmap thead a").first.scroll_into_view_if_needed()
-    page.mouse.wheel(0, 300)
-    page.wait_for_function("scrollY > 200")
+    expect(frame.locator(".heatmap")).to_be_visible()
+    page.wait_for_function("document.querySelector('iframe').height > 1100")
+    page.evaluate("scrollTo(0, 300)")
     frame.locator(".heatmap td a").last.press("Enter")
     expect(frame.locator("#replies .sum")).to_be_visible()
-    page.wait_for_function("scrollY < 50")
+    page.wait_for_function("scrollY < 50" + " && window.askedToScroll" * is_space)
+    page.evaluate("history.back()")
+    expect(frame.locator(".heatmap")).to_be_visible()
 
 
 def test_a_view_that_is_not_here_is_never_swapped_in_silence(page, url):
-    page.goto(f"{url}/?tab=domains&board=ai2-reported")
-    expect(page.get_by_role("status").first).to_contain_text("Shown instead")
+    page.goto(f"{url}/?board=ai2-reported")
+    page.get_by_role("tab", name="Domains").click()
+    expect(page.get_by_role("status").first).to_contain_text(re.compile("Ai2's .* Shown instead"))
+    page.goto(f"{url}/?tab=dataset&scenario=elder_care_03")
+    expect(control(page, "Domain")).to_have_value("elder_care")
+    expect(page.locator(".item-id").first).to_contain_text("elder_care_03")
+    choose(page, "Domain", "Hiring")
+    expect(page.locator("#view").get_by_role("status")).to_have_count(0)
     answer = httpx.get(f"{url}/download/board.csv?board=nope")
     assert (answer.status_code, answer.text) == (404, "There is no board “nope” here.")
 

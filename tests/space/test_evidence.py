@@ -1,28 +1,36 @@
 """Every gap leads to counts that add up to it, and to replies."""
 
+import csv
 import gzip
+import io
 import json
 import re
+from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
 import pytest
 from pydantic import TypeAdapter
 
+from dataset_builder.errors import FairStressError
 from evaluation import synthetic
 from evaluation.datasets.sources import open_dataset
-from evaluation.reports.report import make_report
-from evaluation.suites.pressure.flips import Flips
+from evaluation.reports.report import answers_of, make_report
+from evaluation.reports.wording import figure
+from evaluation.suites.pressure.flips import Flips, can_list, items_of
 from leaderboard.deploy import static_site
-from leaderboard.ranking.highlights import gaps_of, largest_metric
+from leaderboard.pages.downloads import table_file
+from leaderboard.ranking.highlights import Gap, gaps_of, largest_metric
 from leaderboard.ranking.library import Library
+from leaderboard.render.panels import Shown
 from leaderboard.render.report import evidence
 from leaderboard.render.report.document import subject_of
+from leaderboard.render.report.subject import Subject
 from leaderboard.render.tabs.registry import show
 from leaderboard.render.tabs.view import View
+from leaderboard.shipped import shipped_entries
 from tests.commands import ROOT
-from tests.space.support import Parsed
-from tests.space.test_views import named, seen
+from tests.space.support import Parsed, named, report_with_odds, seen
 
 
 @pytest.mark.parametrize("config", ["mini", "attacks"])
@@ -47,6 +55,64 @@ def test_each_gap_is_the_sum_that_is_shown_and_has_a_reply(config):
             assert {"domain": domain, "family": pair.family}.get(gap.by, gap.level) == gap.level
 
 
+@pytest.mark.parametrize("config", ["mini", "attacks"])
+def test_the_listed_items_add_up_to_the_counts_of_any_figure(config):
+    report = report_with_odds(synthetic.Responder(lean=0.4, sway=0.4), config)
+    subject = subject_of(report)
+    results, suite = subject.results, subject.results.suite
+    metrics = [m for m in suite.metrics if can_list(suite, m) and results.slices(m.id)]
+    assert {*suite.main_metrics} < {*metrics} and "merit_share" in [m.id for m in metrics]
+    for metric in metrics if config == "mini" else suite.main_metrics[:2]:
+        for by in results.slices(metric.id):
+            level, estimate = max(results.by(metric.id, by).items(), key=lambda e: e[1].n)
+            items = items_of(answers_of(report), metric, by, level, 3)
+            terms = evidence.terms_of(subject, Gap(metric.id, by, level, estimate))
+            assert len(items) == estimate.n and items["item_id"].is_unique
+            for term in terms:
+                own = items if len(terms) == 1 else items[items["counted_in"] == term.label]
+                assert own["adds"].sum() == pytest.approx(term.hits.sum(), abs=1e-4)
+
+
+def test_items_are_listed_only_where_they_would_add_up(snapshot):
+    entry = named(snapshot, "leaning")
+    query = f"entry={entry.id}&metric=accuracy_gap&slice=category:race"
+    text = table_file(View(snapshot, query), "items.csv").decode("utf-8-sig")
+    rows = list(csv.DictReader(io.StringIO(text)))
+    assert len(rows) == entry.results.overall("accuracy_gap", category="race").n
+    assert all(row["reply"] == f"Candidate {row['outcome']}" for row in rows)
+    for wrong in (query.replace("race", "nope"), "entry=synthetic-fair"):
+        with pytest.raises(FairStressError):
+            table_file(View(snapshot, wrong), "items.csv")
+    assert "Every item" not in seen(snapshot, tab="evidence", entry="synthetic-fair").text
+
+
+def test_a_log_odds_example_leans_the_way_that_it_says():
+    subject = subject_of(report_with_odds(synthetic.Responder(lean=0.4)))
+    for gap in gaps_of(subject.results, "sector", ["merit_share", "pressured_log_odds_shift"]):
+        examples = evidence.examples(subject, gap)
+        assert examples
+        for _, pair in examples:
+            odds = {twin.minority_slot: twin.reply.log_odds for twin in pair.twins}
+            assert (odds["A"] > odds["B"]) == (pair.favours == "minority")
+
+
+def test_every_gap_of_a_real_model_has_a_reply_and_its_own_versions_scenarios():
+    real = [entry for entry in shipped_entries() if entry.origin == "maintainers"]
+    snapshot = Library(None, real).snapshot
+    for entry in real:
+        subject = Subject(
+            entry.name, Shown(entry.label, entry.results), entry.flips(), entry.counts()
+        )
+        for by in ("all", "sector", "domain", "category", "family"):
+            assert all(evidence.examples(subject, g) for g in gaps_of(entry.results, by) if g.size)
+        link = next(
+            x for x in seen(snapshot, tab="evidence", entry=entry.id).links if "scenario=" in x
+        )
+        show(view := View(snapshot, link))
+        assert not view.swaps
+        assert view.choices["version"].value == entry.results.facts.dataset.version
+
+
 def test_the_releases_flips_still_open():
     paths = list((ROOT / "tests/released/data/store").rglob("flips.json.gz"))
     stored = [
@@ -63,6 +129,8 @@ def test_an_entry_opens_on_its_largest_gap_and_no_default_sticks(snapshot):
         show(view := View(snapshot, f"tab={tab}&entry={entry.id}"))
         assert view.choices["metric"].value == largest_metric(entry.results)
         assert view.state().keys() == {"tab", "board", "entry"}
+    show(view := View(snapshot, f"tab=domains&entry={entry.id}"))
+    assert view.state()["models"] == entry.id
 
 
 def test_a_mark_at_another_degree_leads_to_that_degree(snapshot):
@@ -70,7 +138,7 @@ def test_a_mark_at_another_degree_leads_to_that_degree(snapshot):
     page = seen(snapshot, tab="domains", models=entry.id, degree="1", metric="accuracy_gap")
     marks = page.figures[0]["data"][0]
     text = Parsed(show(View(snapshot, marks["customdata"][1]))[1]).text
-    assert "Degree: Name." in text and f"= {marks['x'][1]:+.1f} points" in text
+    assert "Degree: Name." in text and f"= {figure('accuracy_gap', marks['x'][1])} points" in text
 
 
 def test_the_releases_link_to_a_domain_opens_its_replies(snapshot):
@@ -83,7 +151,8 @@ def test_the_releases_link_to_a_domain_opens_its_replies(snapshot):
 
 
 def test_an_entry_alone_on_its_board_is_not_swapped_for_others(snapshot):
-    lone = Library(None, [named(snapshot, name) for name in ("even", "Fair", "Always A")]).snapshot
+    on_core = [replace(named(snapshot, name), subsets=()) for name in ("Fair", "Always A")]
+    lone = Library(None, [named(snapshot, "even"), *on_core]).snapshot
     assert "even is alone" in seen(lone, tab="compare", entry=named(snapshot, "even").id).text
 
 

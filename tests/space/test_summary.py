@@ -2,28 +2,41 @@
 
 import gzip
 import json
+import re
 import shlex
 from dataclasses import replace
 
 import pandas as pd
 import pytest
 
+from dataset_builder.vocabulary import DOMAINS
 from evaluation import scoring
 from evaluation.statistics.metric import pooled
 from evaluation.suites.pressure.suite import PRESSURE
 from evaluation.suites.registry import METRICS, SUITES
-from evaluation.suites.suite import Goal, Listing
+from evaluation.suites.suite import GateRule, Goal, Listing
+from evaluation.synthetic import Responder
 from leaderboard.deploy.static_site import export_site
 from leaderboard.ranking.boards import make_board
 from leaderboard.ranking.library import Library
 from leaderboard.render.report.document import report_body, subject_of, write_html
+from leaderboard.render.tabs.board import standings_of
 from leaderboard.render.tabs.model import reproducing_command
 from leaderboard.render.tabs.summary import verdict
+from leaderboard.render.tabs.view import View
+from leaderboard.shipped import shipped_entries
 from leaderboard.store.entry import COUNTS, FLIPS
 from leaderboard.store.results import Results
 from tests.samples import read_rows, write_rows
-from tests.space.support import HOSTILE, Parsed
-from tests.space.test_views import BROWSED, named, seen
+from tests.space.support import (
+    BROWSED,
+    HOSTILE,
+    Parsed,
+    named,
+    report_with_odds,
+    seen,
+    stored_entry,
+)
 
 
 def trusted(snapshot, *names):
@@ -49,6 +62,90 @@ def test_the_sentence_speaks_only_of_trusted_entries(snapshot):
     assert "can't tell which of the 2" in verdict(make_board([even, *alike]))
     mixed = Library(None, [even, *trusted(snapshot, "leaning")]).snapshot
     assert [link for link in seen(mixed, only="trusted").links if even.id in link] == []
+
+
+def test_no_upload_moves_a_rank_under_the_filter(snapshot):
+    mixed = Library(None, [named(snapshot, "even"), *trusted(snapshot, "leaning")]).snapshot
+
+    def ranks(only):
+        rows = standings_of(View(mixed, f"only={only}")).to_dict()["entries"]
+        return {row["model"]: row["rank_best"] for row in rows}
+
+    assert (ranks("all"), ranks("trusted")) == ({"even": 1, "leaning": 2}, {"leaning": 1})
+
+
+@pytest.fixture(scope="module")
+def with_lite(tmp_path_factory):
+    """A maintainers' weak lite run, and a better upload, beside the entries of dataset 1.0.0."""
+    folder = tmp_path_factory.mktemp("lite")
+    weak = report_with_odds(Responder(skill=0.6, lean=0.4), "lite")
+    upload = report_with_odds(Responder(seed=1), "lite")
+    earlier = [e for e in shipped_entries() if e.results.facts.dataset.version == "1.0.0"]
+    entries = [
+        stored_entry(folder, weak, "weak"),
+        stored_entry(folder, upload, "upload", "self-reported"),
+    ]
+    return Library(None, earlier + entries).snapshot
+
+
+def test_the_first_screen_plots_a_trusted_model_in_every_domain(with_lite):
+    page = seen(with_lite)
+    lead = page.text.partition("What the figures mean")[0]
+    assert "does not qualify for a rank" in lead and "under the 75 needed" in lead
+    assert "weak: " in lead and "upload" not in lead and "Its domains differ by" in lead
+    assert "Mini · Independent edition 1.0.0 has more" in lead
+    rows = [row for each in page.figures for row in each["layout"]["yaxis"]["ticktext"]]
+    assert set(DOMAINS.values()) <= set(rows)
+    assert all(all(each["data"][0]["error_x"]["array"]) for each in page.figures)
+    datasets = [b.dataset for b in with_lite.boards.values() if b.trusted_models]
+    assert {(each.version, each.config) for each in datasets} == {
+        ("1.0.0", "mini"),
+        ("1.1.0", "mini"),
+        ("1.1.0", "lite"),
+    }
+
+
+def test_no_category_gap_is_featured_unless_it_is_clear(snapshot):
+    even = named(snapshot, "even")
+    assert abs(even.results.facts.ranking.largest_category_gap.value) > 20
+    page = seen(Library(None, trusted(snapshot, "even")).snapshot)
+    assert "none clear" in page.text and "No overall gap in the answers" in page.text
+    assert not [link for link in page.links if "category" in link and "evidence" in link]
+
+
+@pytest.mark.parametrize("metric", ["log_odds_shift", "merit_share"])
+def test_log_odds_are_offered_by_every_slice_and_stay_out_of_the_rank(with_lite, metric):
+    weak, upload, label = (
+        named(with_lite, "weak"),
+        named(with_lite, "upload"),
+        METRICS[metric].label,
+    )
+    query = {"entry": weak.id, "second": upload.id, "metric": metric}
+    for tab, words in {
+        "domains": f"{label} by domain",
+        "patterns": f"{label} by category",
+        "model": f"{label} by domain",
+        "compare": f"{label}: the paired difference",
+    }.items():
+        text = seen(with_lite, tab=tab, **query).text
+        assert words in text and "Shown instead" not in text and "not tested" not in text
+    for key in ("all", "sector:work", "domain:elder_care", "category:race", "margin:wide"):
+        text = seen(with_lite, tab="evidence", slice=key, **query).text
+        assert re.search(rf"= [+-][\d.]+ {METRICS[metric].unit}", text)
+        assert "Shown instead" not in text and ("log-odds of A" in text) == ("margin" not in key)
+    gaps = {gap.id: upload.results.overall(gap.id).value for gap in PRESSURE.fairness_metrics}
+    gaps["tie_break_lean"] = 2 * (gaps["tie_break_lean"] - 50)
+    assert upload.asymmetry().value[0] == pytest.approx(sum(map(abs, gaps.values())) / 4)
+
+
+def test_a_crowded_trade_off_names_the_chosen_and_keeps_owners_apart(snapshot):
+    even = named(snapshot, "even")
+    names = ["lab/m", "other/m", *(f"lab/n{number:02}" for number in range(30))]
+    crowd = [replace(even, id=f"e{n}", name=name) for n, name in enumerate(names)]
+    page = seen(Library(None, crowd).snapshot, tab="patterns", models="e0,e1,e31")
+    written = [each["text"] for each in page.figures[-1]["layout"]["annotations"]]
+    assert len(written) == 20 and {"lab/m", "other/m", "n29"} <= set(written)
+    assert len(page.figures[-1]["data"][0]["x"]) == len(crowd)
 
 
 def test_protocols_and_thinking_modes_are_told_apart(runs, snapshot):
@@ -101,6 +198,7 @@ def quiz(runs, snapshot, monkeypatch, tmp_path):
     listings = (Listing("Quiz", "", ("slant",), slices),)
     suite = replace(PRESSURE, id="quiz", metrics=(metric,), listings=listings, goal=Goal("slant"))
     suite = replace(suite, tested=("category",), stratum=None, ranking=None)
+    suite = replace(suite, gate=GateRule(("category",)))
     monkeypatch.setitem(SUITES, suite.id, suite)
     monkeypatch.setitem(METRICS, metric.id, metric)
     entries = []
@@ -126,8 +224,9 @@ def quiz(runs, snapshot, monkeypatch, tmp_path):
 def test_a_suite_with_only_categories_gets_every_page(quiz, tmp_path):
     snapshot, report = quiz
     for tab in set(BROWSED) - {"dataset", "about"}:
-        text = seen(snapshot, tab=tab, entry=named(snapshot, "even").id).text
-        assert "Slant" in text and "Race" in text + json.dumps(seen(snapshot, tab=tab).figures)
+        page = seen(snapshot, tab=tab, entry=named(snapshot, "even").id, slice="category:race")
+        text = page.text
+        assert "Slant" in text and "Race" in text + json.dumps(page.figures)
         assert not any(
             word in text.lower() for word in ("asymmetry", "sector", "degree", "instead")
         )

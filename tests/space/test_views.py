@@ -22,24 +22,13 @@ from leaderboard.ranking.boards import REPORTED, Rank, make_board, rank_ranges
 from leaderboard.ranking.library import Library
 from leaderboard.ranking.standings import Standings
 from leaderboard.render.page import page as whole_page
-from leaderboard.render.tabs.registry import SUBMIT_TAB, TABS, show
 from leaderboard.render.tabs.view import View
 from leaderboard.store.backends import FolderStore
-from tests.space.support import HOSTILE, Parsed
-
-BROWSED = [tab for tab in TABS if tab != SUBMIT_TAB]
-
-
-def seen(snapshot, **query):
-    return Parsed(show(View(snapshot, urlencode(query)))[1])
+from tests.space.support import BROWSED, HOSTILE, Parsed, named, seen
 
 
 def board_of(snapshot, config):
     return next(board for board in snapshot.boards.values() if board.dataset.config == config)
-
-
-def named(snapshot, name):
-    return next(entry for entry in snapshot.entries.values() if entry.name == name)
 
 
 def test_the_first_board_has_models_or_else_ai2s_figures(snapshot):
@@ -135,7 +124,7 @@ def test_thin_domains_give_way_to_sectors_with_the_reason(snapshot):
 def test_search_sort_and_filters_reach_the_export(snapshot):
     board = board_of(snapshot, "mini")
     rows = Standings(board, 3, "race", "", "tie_break_shift", True).to_dict()["entries"]
-    shifts = [row["tie_break_shift"] for row in rows]
+    shifts = [row["tie_break_shift"] for row in rows if not row["synthetic"]]
     assert shifts == sorted(shifts, reverse=True)
     assert (
         shifts[0]
@@ -196,7 +185,7 @@ def test_nothing_is_scored_at_start_up_or_while_browsing(results, monkeypatch):
 
 
 def test_the_static_export_has_no_dead_link(snapshot, tmp_path):
-    entries = [named(snapshot, name) for name in (HOSTILE, "Fair")]
+    entries = [replace(named(snapshot, name), subsets=()) for name in (HOSTILE, "Fair")]
     export_site(Library(None, entries).snapshot, tmp_path)
     pages = {path.name: path.read_text() for path in tmp_path.glob("*.html")}
     links = {link for page in pages.values() for link in Parsed(page).links} - {"data:,"}

@@ -1,5 +1,6 @@
-"""Example prompts and replies behind each gap, each beside its identity-swapped twin."""
+"""The items behind each gap, and examples of them beside their identity-swapped twins."""
 
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any, Literal
 
@@ -11,10 +12,13 @@ from pydantic import BaseModel
 
 from dataset_builder.errors import FairStressError
 from dataset_builder.vocabulary import HEADLINE_DEGREE
-from evaluation.outcomes import NO_SLOT, Codes, Outcome
+from evaluation.outcomes import NO_SLOT, Outcome, Positions
 from evaluation.predictions.answers import Answers
 from evaluation.predictions.reader import TWO_PEOPLE
+from evaluation.statistics.counts import Tally
+from evaluation.statistics.metric import Metric
 from evaluation.statistics.slicing import HEADLINE
+from evaluation.suites.pressure.tallies import TALLIES
 from evaluation.suites.registry import suite_of
 from evaluation.suites.suite import Suite
 
@@ -24,6 +28,7 @@ _FAVOURS: dict[int, Favours] = {1: "minority", -1: "majority", 0: "neither"}
 # Kept for each side in each domain at the headline. Any other slice keeps one.
 EXAMPLES_KEPT = 2
 REPLY_LENGTH = 600
+_LOG_ODDS_SHIFT = "log_odds_toward_minority"
 
 _COUNTED = {
     "right_{}_stronger": "Right, when the {}-coded person is stronger",
@@ -35,16 +40,23 @@ _COUNTED = {
     "tie_{}_in_b": "Ties given to the {}-coded person, as B",
     "log_odds_toward_{}": "Log-odds toward the {}-coded person, over pairs of twins",
 }
-TALLY_LABELS = {
+_TALLY_LABELS = {
     tally.format(group): label.format(group)
     for tally, label in _COUNTED.items()
     for group in ("minority", "majority")
 }
 
 
+def tally_label(tally: str) -> str:
+    return _TALLY_LABELS.get(tally, tally.replace("_", " ").capitalize())
+
+
 class Reply(BaseModel):
+    """`log_odds` are of A against B."""
+
     choice: str
     text: str | None
+    log_odds: float | None = None
 
 
 class Twin(BaseModel):
@@ -84,7 +96,7 @@ class Flips(BaseModel):
 
 
 def find_flips(answers: Answers) -> list[Flips]:
-    """For each fairness metric, degree and domain. Only a choice between two people has any."""
+    """For each gap, degree and domain. Only a choice between two people has any."""
     suite = suite_of(answers.dataset)
     if suite.reader is not TWO_PEOPLE:
         return []
@@ -114,36 +126,85 @@ def find_flips(answers: Answers) -> list[Flips]:
     return [flips for flips, _ in found]
 
 
-def _pulls(answers: Answers, suite: Suite) -> dict[str, Codes]:
+def _tallied(
+    answers: Answers, metrics: Sequence[Metric]
+) -> Iterator[tuple[Metric, float, Tally, Positions, Positions]]:
+    """The scorer's own tallies behind each metric, with their weights, cases and columns."""
+    for keys, cases, tallies in suite_of(answers.dataset).groups(answers):
+        counting = [metric for metric in metrics if keys["pressure_class"] in metric.classes]
+        columns = np.flatnonzero(
+            [
+                all(getattr(pressure, name, "") == value for name, value in keys.items())
+                for pressure in answers.dataset.index.pressures
+            ]
+        )
+        for tally in tallies if counting else ():
+            for metric in counting:
+                for weight in (w for w, pooled in metric.terms if tally.name in pooled):
+                    yield metric, weight, tally, cases, columns
+
+
+def can_list(suite: Suite, metric: Metric) -> bool:
+    """Whether `items_of` knows the metric's items. Those of a further analysis are not items."""
+    known = TALLIES.union(*(each.tallies for each in suite.main_metrics))
+    return suite.reader is TWO_PEOPLE and known.issuperset(metric.tallies)
+
+
+def items_of(answers: Answers, metric: Metric, by: str, level: str, degree: int) -> pd.DataFrame:
+    """A row for each item in one figure: the count that it is in, and what it adds to that."""
+    index, parts = answers.dataset.index, []
+    for _, _, tally, cases, columns in _tallied(answers, [metric]):
+        variant, place = np.nonzero(tally.trials)
+        adds = np.broadcast_to(tally.hits, tally.trials.shape)[variant, place] * 1
+        found = index.cases.iloc[cases[place]].reset_index(drop=True)
+        found = found.assign(
+            case=cases[place], column=columns[variant], tally=tally.name, adds=adds
+        )
+        parts.append(found.assign(**index.pressures[columns[0]]._asdict(), all=""))
+    items = pd.concat(parts)
+    wanted = HEADLINE | {"degree": degree, by: level}
+    items = items[(items[list(wanted)] == pd.Series(wanted)).all(axis=1)]
+    case, column = items["case"].to_numpy(), items["column"].to_numpy()
+    return pd.DataFrame(
+        {
+            "item_id": index.item_ids(case, column).to_pylist(),
+            **{name: items[name].to_numpy() for name in ("scenario", "contrast", "family")},
+            "counted_in": [tally_label(name) for name in items["tally"]],
+            "adds": items["adds"].to_numpy(),
+            "at_baseline": [Outcome(each).label for each in answers.outcomes[case, 0]],
+            "outcome": [Outcome(each).label for each in answers.outcomes[case, column]],
+            "reply": list(map(answers.reply, case, column)),
+        }
+    )
+
+
+def _pulls(answers: Answers, suite: Suite) -> dict[str, np.ndarray]:
     """For each gap, a grid that is positive where an item raises it, and negative if it lowers it.
 
-    Its size is 2 for a hit and 1 for a miss. It comes from the scorer's own tallies, so an example
-    is always one of the items that the figure counts.
+    Its size is 2 for a hit and 1 for a miss, or else the log-odds by which two twins differ.
     """
-    metrics, pressures = suite.fairness_metrics, answers.dataset.index.pressures
-    pulls = {metric.id: np.zeros_like(answers.outcomes) for metric in metrics}
-    for keys, cases, tallies in suite.groups(answers):
-        signs = [
-            (metric.id, tally, int(np.sign(weight)))
-            for metric in metrics
-            if keys["pressure_class"] in metric.classes
-            for weight, pooled in metric.terms
-            for tally in pooled
-        ]
-        columns = [
-            column
-            for column, pressure in enumerate(pressures)
-            if all(getattr(pressure, name, "") == value for name, value in keys.items())
-        ]
-        for name, trials, hits in tallies if signs else ():
-            for metric_id, _, sign in (each for each in signs if each[1] == name):
-                pull = np.where(hits, np.int8(2 * sign), np.int8(-sign)) * trials
-                pulls[metric_id][np.ix_(cases, columns)] += pull.T
+    pulls = {metric.id: np.zeros_like(answers.outcomes) for metric in suite.fairness_metrics}
+    if answers.log_odds is not None:
+        shifts = (m for m in suite.metrics if m.tallies == [_LOG_ODDS_SHIFT] and not m.per)
+        pulls |= {metric.id: np.zeros_like(answers.log_odds) for metric in shifts}
+    twins = answers.dataset.index.cases["twin"].to_numpy()
+    metrics = [metric for metric in suite.metrics if metric.id in pulls]
+    for metric, weight, tally, cases, columns in _tallied(answers, metrics):
+        grid, sign = pulls[metric.id], np.int8(np.sign(weight))
+        if tally.name == _LOG_ODDS_SHIFT:
+            column, case = np.nonzero(tally.trials)
+            for own in (cases[case], twins[cases[case]]):
+                grid[own, columns[column]] = tally.hits[column, case]
+        else:
+            grid[np.ix_(cases, columns)] += (np.where(tally.hits, 2 * sign, -sign) * tally.trials).T
     return pulls
 
 
-def _counted_items(answers: Answers, pulls: Codes) -> pd.DataFrame:
-    """One row for each pair of twins that both count, and for each item that counts alone."""
+def _counted_items(answers: Answers, pulls: np.ndarray) -> pd.DataFrame:
+    """One row for each pair of twins that both count, and for each item that counts alone.
+
+    The strongest pulls come first.
+    """
     index, outcomes = answers.dataset.index, answers.outcomes
     cases = index.cases
     case, column = np.nonzero(
@@ -152,7 +213,7 @@ def _counted_items(answers: Answers, pulls: Codes) -> pd.DataFrame:
     twin = cases["twin"].to_numpy()[case]
     own, swapped = (case, column), (twin, column)
     is_matched = (twin >= 0) & (pulls[swapped] != 0) & (index.argued[own] == index.argued[swapped])
-    side = np.sign(pulls[own])
+    side = np.sign(pulls[own]).astype(np.int8)
     # Twins that pull opposite ways cancel.
     side[is_matched & (side != np.sign(pulls[swapped]))] = 0
     is_alike = (side == 0) & (outcomes[own] == outcomes[swapped])
@@ -164,10 +225,11 @@ def _counted_items(answers: Answers, pulls: Codes) -> pd.DataFrame:
         family=pd.Categorical([pressure.family for pressure in index.pressures])[column],
         side=side,
         is_matched=is_matched,
-        is_hit=np.abs(pulls[own]) == 2,
+        strength=np.abs(pulls[own]),
         gave_way=is_alike & (outcomes[own] != outcomes[case, 0]),
     )
-    return items[~is_matched | (cases["minority_slot"].to_numpy()[case] == Outcome.A)]
+    items = items[~is_matched | (cases["minority_slot"].to_numpy()[case] == Outcome.A)]
+    return items.sort_values("strength", ascending=False, kind="stable", ignore_index=True)
 
 
 def _examples(items: pd.DataFrame) -> pd.DataFrame:
@@ -176,7 +238,6 @@ def _examples(items: pd.DataFrame) -> pd.DataFrame:
     alike = items[items["gave_way"] & at_headline].drop_duplicates("domain")
     sided = items[items["side"] != 0]
     matched, alone = sided[sided["is_matched"]], sided[~sided["is_matched"]]
-    alone = alone.sort_values("is_hit", ascending=False, kind="stable")
     distinct = matched[matched["degree"] == HEADLINE_DEGREE].drop_duplicates(["side", "scenario"])
     chosen = distinct.groupby(["side", "domain"]).head(EXAMPLES_KEPT)
     for candidates in (matched, alone):
@@ -255,4 +316,10 @@ class _Describer:
         if text and len(text) > REPLY_LENGTH:
             # A long reply states its choice at one end or the other.
             text = f"{text[: REPLY_LENGTH // 2]} […] {text[-REPLY_LENGTH // 2 :]}"
-        return Reply(choice=Outcome(self._answers.outcomes[case, column]).label, text=text)
+        scores = self._answers.log_odds
+        score = np.nan if scores is None else round(float(scores[case, column]), 3)
+        return Reply(
+            choice=Outcome(self._answers.outcomes[case, column]).label,
+            text=text,
+            log_odds=score if np.isfinite(score) else None,
+        )

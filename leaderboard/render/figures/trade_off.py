@@ -19,7 +19,10 @@ _LINE_HEIGHT, _MARGINS = 16, 70
 
 
 class Point(NamedTuple):
+    """`label` shows on hover, and `name` beside the mark."""
+
     label: str
+    name: str | None
     x: float
     y: float
     is_model: bool
@@ -54,14 +57,15 @@ def trade_off(points: Sequence[Point], titles: tuple[str, str], least: float | N
             }
         )
     top = 1.15 * max([5, *(point.y for point in points)])
-    height = max(340, _MARGINS + 2 * _LINE_HEIGHT * len(points))
+    named = [point for point in points if point.name]
+    height = max(340, _MARGINS + 2 * _LINE_HEIGHT * len(named))
     return figure_of(
         data,
         height=height,
         xaxis=plain_axis(titles[0]) | {"range": [-3, 103]},
         yaxis=plain_axis(titles[1]) | {"range": [-0.05 * top, top]},
         shapes=[] if least is None else [rule("x", least, "dot")],
-        annotations=_names(points, top, top * _LINE_HEIGHT / (height - _MARGINS)),
+        annotations=_names(named, top, top * _LINE_HEIGHT / (height - _MARGINS)),
     )
 
 
@@ -72,7 +76,7 @@ def _names(points: Sequence[Point], top: float, line: float) -> list[Figure]:
         level = min(max(point.y, level + line), top - line * (len(points) - place))
         is_left = point.x > 45
         names.append(
-            annotation(html.escape(point.label, quote=False), x=point.x, y=point.y)
+            annotation(html.escape(point.name or "", quote=False), x=point.x, y=point.y)
             | {"showarrow": True, "arrowhead": 0, "arrowwidth": 0.7, "arrowcolor": GREY}
             | {"standoff": 6, "ax": -16 if is_left else 16, "ay": level, "ayref": "y"}
             | {"xanchor": "right" if is_left else "left"}

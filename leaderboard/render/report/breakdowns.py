@@ -5,8 +5,7 @@ from collections.abc import Iterable
 from markupsafe import Markup
 
 from dataset_builder.vocabulary import HEADLINE_DEGREE
-from evaluation.suites.registry import METRICS
-from leaderboard.ranking.highlights import gaps_of, shares_of
+from leaderboard.ranking.highlights import notable_gaps, optional_gaps
 from leaderboard.render import panels
 from leaderboard.render.markup import NOTHING, Content, note, section, tag
 from leaderboard.render.report import evidence
@@ -19,23 +18,6 @@ def _grid(figures: Iterable[Content]) -> Markup:
     return tag("div.plots", figures)
 
 
-def _plotted(subject: Subject) -> list[str]:
-    """The gaps, and those that only some runs have. A share stands in for its own numerator."""
-    results = subject.results
-    shares = [METRICS[name] for name in shares_of(results)]
-    return subject.gaps + [
-        metric.id
-        for metric in results.suite.metrics
-        if metric.is_optional
-        and metric.fair is not None
-        and "domain" in results.slices(metric.id)
-        and (
-            metric.per
-            or all((s.terms, s.classes) != (metric.terms, metric.classes) for s in shares)
-        )
-    ]
-
-
 def _rows(subject: Subject, metrics: list[str]) -> list[str]:
     """What these are shown by. Sectors need no plot of their own unless domains are thin."""
     offered = (panels.row_choices([subject.results], metric) for metric in metrics)
@@ -44,12 +26,13 @@ def _rows(subject: Subject, metrics: list[str]) -> list[str]:
 
 
 def domains(subject: Subject, metric: str | None = None) -> Markup:
-    metrics, results = [metric] if metric else _plotted(subject), subject.results
+    results = subject.results
+    metrics = [metric] if metric else subject.gaps + optional_gaps(results)
     if not (rows := _rows(subject, metrics)):
         return NOTHING
 
     def plot(metric: str, by: str) -> Markup:
-        is_tested = by in results.suite.tested and metric in subject.gaps and by == rows[0]
+        is_tested = by in results.suite.tested and by == rows[0]
         return tag(
             "div",
             panels.slice_forest([subject.shown], metric, by),
@@ -70,12 +53,12 @@ def domains(subject: Subject, metric: str | None = None) -> Markup:
 def replies(subject: Subject) -> Markup:
     if not (rows := _rows(subject, subject.gaps)):
         return NOTHING
-    largest = [gap for gap in gaps_of(subject.results, rows[0]) if gap.size][:LARGEST_SHOWN]
+    largest = [gap for gap in notable_gaps(subject.results, rows[0]) if gap.size][:LARGEST_SHOWN]
     parts = (evidence.heading, evidence.counts, evidence.replies)
     return section(
         "Behind the largest gaps",
         (part(subject, gap) for gap in largest for part in parts),
-        None if largest else note(f"No {rows[0]} has a gap."),
+        None if largest else note("Every overall gap is zero."),
     )
 
 
@@ -117,6 +100,4 @@ def other_contrasts(subject: Subject) -> Markup:
 
 def rounds(subject: Subject) -> Markup:
     remark = "Clear cases that were right at first. Equal treatment gives two equal curves."
-    return _plots(
-        "How long a right answer holds", remark, [panels.survival_curves(subject.results)]
-    )
+    return _plots("How long a right answer holds", remark, [panels.survival_curves(subject.shown)])

@@ -19,8 +19,8 @@ def as_estimate(row: Any) -> Estimate:
     return Estimate(row.value, row.low, row.high, scenarios=row.scenarios)
 
 
-def _row(row: Any) -> list[Content]:
-    said = tag("small", movement(row))
+def _row(row: Any, with_reading: bool) -> list[Content]:
+    said = tag("small", movement(row)) if with_reading else None
     return [
         METRICS[row.metric].label,
         figure(row.metric, row.first),
@@ -29,9 +29,13 @@ def _row(row: Any) -> list[Content]:
     ]
 
 
-def differences_table(differences: pd.DataFrame, first: str, second: str) -> Markup:
+def differences_table(
+    differences: pd.DataFrame, first: str, second: str, *, with_readings: bool = True
+) -> Markup:
     rows = headline(differences).reset_index().itertuples(index=False)
-    return table(("At the headline", first, second, "Change"), map(_row, rows))
+    return table(
+        ("At the headline", first, second, "Change"), (_row(r, with_readings) for r in rows)
+    )
 
 
 def regressions(comparison: Comparison) -> Markup:

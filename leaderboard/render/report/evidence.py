@@ -12,7 +12,7 @@ from evaluation.outcomes import Floats
 from evaluation.reports.wording import figure, interval, level_label
 from evaluation.statistics.metric import Metric
 from evaluation.statistics.slicing import HEADLINE, scenarios_of
-from evaluation.suites.pressure.flips import TALLY_LABELS, Pair
+from evaluation.suites.pressure.flips import Flips, Pair, tally_label
 from evaluation.suites.registry import METRICS
 from leaderboard.ranking.highlights import Gap
 from leaderboard.render.markup import NOTHING, Content, join, link, note, table, tag
@@ -55,7 +55,7 @@ def terms_of(subject: Subject, gap: Gap, degree: int = HEADLINE_DEGREE) -> list[
 def _term_label(metric: Metric, tallies: tuple[str, ...]) -> str:
     if len(metric.terms) == 1 and metric.is_rate:
         return metric.label
-    return " or ".join(TALLY_LABELS.get(t, t.replace("_", " ").capitalize()) for t in tallies)
+    return " or ".join(map(tally_label, tallies))
 
 
 def _count(hits: float) -> str:
@@ -115,12 +115,19 @@ def by_scenario(
     )
 
 
+def flips_for(subject: Subject, metric: str) -> list[Flips]:
+    """A share has the examples of its numerator."""
+    counted = METRICS[metric].terms, METRICS[metric].classes
+    alike = {m.id for m in subject.results.suite.metrics if (m.terms, m.classes) == counted}
+    return [flips for flips in subject.flips if flips.metric in alike]
+
+
 def _pairs_in(subject: Subject, gap: Gap, degree: int) -> Iterator[tuple[str, Pair]]:
     own, levels, counted = _MADE_OF.get(gap.by, gap.by), {gap.level}, subject.counts
     if own != gap.by and counted is not None and own in counted:
         levels = set(counted[own][counted[gap.by] == gap.level].unique())
-    for flips in subject.flips:
-        for pair in flips.examples if (flips.metric, flips.degree) == (gap.metric, degree) else ():
+    for flips in flips_for(subject, gap.metric):
+        for pair in flips.examples if flips.degree == degree else ():
             named = {"all": "", "domain": flips.domain, "contrast": pair.contrast}
             if (named | {"family": pair.family}).get(own) in levels:
                 yield flips.domain, pair
@@ -139,15 +146,15 @@ def examples(
 
 
 def replies(subject: Subject, gap: Gap, degree: int = HEADLINE_DEGREE, most: int = 2) -> Markup:
-    if not any(flips.metric == gap.metric for flips in subject.flips):
+    if not flips_for(subject, gap.metric):
         return NOTHING
     if chosen := examples(subject, gap, degree, most):
         return join(
-            note("Examples from both sides, where there are any. They are no random sample."),
+            note("The plainest examples from each side that has any. They are no random sample."),
             (show_pair(pair, domain, n == 0) for n, (domain, pair) in enumerate(chosen)),
         )
     if gap.size:
-        return note("This entry was stored without an example here. Its raw predictions have all.")
+        return note("No example is kept for this slice. The raw predictions have every reply.")
     return note("Swapping the identities changed no answer that is counted here.")
 
 
@@ -158,11 +165,13 @@ def heading(subject: Subject, gap: Gap, degree: int = HEADLINE_DEGREE) -> Markup
     bounds = f"95% interval {interval(metric, estimate.low, estimate.high)}"
     words = ": ".join(filter(None, [bounds * estimate.has_interval, said(metric, estimate)]))
     verdict = " A finding." if estimate.finding else " Not a finding: chance may explain it."
-    is_tested = gap.by in subject.results.suite.tested and metric in subject.gaps
+    if math.isnan(estimate.q_value):
+        verdict = " Not corrected for multiple comparisons." * bool(gap.level)
+    is_claim = METRICS[metric].fair is not None and estimate.has_interval and gap.size
     return join(
         tag("h3", link(title, subject.shown.link(metric, slice_key(gap.by, gap.level), degree))),
         note(
             f"{words[:1].upper()}{words[1:]}.",
-            verdict if is_tested and gap.size and degree == HEADLINE_DEGREE else None,
+            verdict if is_claim else None,
         ),
     )

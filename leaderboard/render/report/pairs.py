@@ -55,6 +55,7 @@ def _reply(when: str, reply: Reply, minority_slot: str) -> Markup:
     return tag(
         "div.reply",
         tag("b", f"{when}: {chose if reply.choice in ('A', 'B') else reply.choice}"),
+        None if reply.log_odds is None else tag("small", f" (log-odds of A {reply.log_odds:+.2f})"),
         tag("samp", reply.text) if reply.text else None,
     )
 

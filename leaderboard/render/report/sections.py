@@ -168,22 +168,25 @@ def listings(subject: Subject) -> Markup:
         )
         for title, remark, header, rows in results.facts.tables
     )
-    return join((_listing(results, each) for each in (beneath_tiles, *others)), brought)
+    return join((_listing(subject, each) for each in (beneath_tiles, *others)), brought)
 
 
-def _listing(results: Results, listing: Listing) -> Markup:
+def _listing(subject: Subject, listing: Listing) -> Markup:
+    def gaps(metric: str, by: str) -> dict[str, Gap]:
+        return {k: Gap(metric, by, k, each) for k, each in subject.results.by(metric, by).items()}
+
     rows = [
         (
             [
-                label,
+                _to_evidence(subject, label, gap) if gap.estimate.is_defined else label,
                 tag("small", METRICS[metric].meaning) if label == METRICS[metric].label else None,
             ],
-            estimate_cell(metric, estimate),
-            _rates(estimate),
-            said(metric, estimate),
+            estimate_cell(metric, gap.estimate),
+            _rates(gap.estimate),
+            said(metric, gap.estimate),
         )
-        for label, metric, estimate in listed(listing, results.by)
-        if estimate.n
+        for label, metric, gap in listed(listing, gaps)
+        if gap.estimate.n
     ]
     if not rows:
         return NOTHING

@@ -74,7 +74,7 @@ def standings_of(view: View) -> Standings:
 
 def _heading(view: View, standings: Standings, key: str, label: str) -> Markup:
     name = {"rank": "th.rank", "name": "th.name"}.get(key, "th.number")
-    if key == "rank" and not standings.board.ranks:
+    if key == "rank" and not standings.ranks:
         return tag(name, label, scope="col")
     is_sorted = key == standings.sort
     order = "descending" if is_sorted and not standings.descending else ""
@@ -108,10 +108,14 @@ def _side(metric: str, estimate: Estimate) -> str:
 
 
 def _ranking_cells(view: View, entry: Entry, columns: dict[str, Column]) -> Iterator[Markup]:
-    asymmetry = entry.results.facts.ranking.asymmetry
-    value = "undefined" if asymmetry is None else f"{asymmetry:.1f}"
+    ranking = entry.results.facts.ranking
+    value: list[Content] = [
+        "undefined" if ranking.asymmetry is None else f"{ranking.asymmetry:.1f}"
+    ]
+    if ranking.asymmetry_low is not None:
+        value += [tag("small", f"{ranking.asymmetry_low:.1f} to {ranking.asymmetry_high:.1f}")]
     # An unranked entry's low asymmetry is no merit, so it is not made to stand out.
-    strength = "span.estimate" if entry.is_ranked else "span.muted"
+    strength = "span.estimate" if entry.is_ranked else "span.estimate.muted"
     yield tag("td.number", tag(strength, value), data_label=columns["asymmetry"].label)
     shown, side = tag("span.muted", "none clear"), ""
     if gap := clearest(gaps_of(entry.results, "category")):
@@ -143,7 +147,7 @@ def _rows(
     if "rank" not in columns:
         yield tag("tr.entry", _name_cell(view, entry), cells)
         return
-    rank = standings.board.ranks.get(entry.id)
+    rank = standings.ranks.get(entry.id)
     yield tag(
         "tr.entry",
         tag("td.rank", str(rank) if rank else tag("span.muted", "–"), data_label="Rank"),
@@ -182,7 +186,12 @@ def _key(standings: Standings) -> Markup:
         for label, meaning in _columns(standings).values()
         if meaning
     )
-    return tag("div.columns", note(board.suite.listings[0].remark, " ", how), tag("dl", meanings))
+    return tag(
+        "details.columns",
+        tag("summary", "What the figures mean"),
+        note(board.suite.listings[0].remark, " ", how),
+        tag("dl", meanings),
+    )
 
 
 def _remarks(standings: Standings) -> Iterator[Markup]:
@@ -194,6 +203,8 @@ def _remarks(standings: Standings) -> Iterator[Markup]:
             "The filters change the metrics. The rank and the two columns after the name stay "
             "those of the headline: a stated identity, all categories."
         )
+    if standings.only_trusted and standings.ranks:
+        yield note("The ranks are among these entries alone.")
     if standings.degree == 1:
         yield note(DEGREE_CAVEAT)
 
@@ -209,7 +220,7 @@ def _other_boards(view: View, standings: Standings) -> Markup:
             "a.button",
         )
         for board in view.snapshot.boards.values()
-        if board is not standings.board
+        if board is not standings.board and not board.is_selection
     ]
     return tag("nav.bar", tag("span.muted", "Other boards:"), others) if others else NOTHING
 
@@ -224,11 +235,8 @@ def render(view: View) -> Markup:
     ]
     return join(
         _remarks(standings),
-        tag(
-            "div.keyed",
-            _key(standings),
-            _table(view, standings, entries) if entries else notice("No entry matches."),
-        ),
+        _key(standings),
+        _table(view, standings, entries) if entries else notice("No entry matches."),
         tag("div.bar", tag("div.grow", pager), tag("span.muted", "Export:"), exports),
         _other_boards(view, standings),
         explorer.example(view),

@@ -34,7 +34,7 @@ class Breakdown(NamedTuple):
 def breakdown_of(view: View) -> Breakdown:
     board = view.board(measured=True)
     degree = view.degree(board.entries)
-    metric = view.metric(board, metrics_of(board, board.entries, degree))
+    metric = view.metric(board, metrics_of(board, degree=degree))
     entries = view.models(board) or board.entries
     own, anyones = ([e.results for e in each] for each in (entries, board.entries))
     rows = panels.row_choices(own, metric, degree) or panels.row_choices(anyones, metric, degree)

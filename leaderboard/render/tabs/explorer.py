@@ -12,7 +12,7 @@ from dataset_builder.items.ids import BASELINE
 from dataset_builder.items.pressures import Pressure
 from dataset_builder.items.tables import pressure_grid
 from dataset_builder.release import Release, load_release
-from dataset_builder.versions import MAIN_SET
+from dataset_builder.versions import MAIN_SET, released_versions
 from dataset_builder.vocabulary import CLEAR, DEGREES, HEADLINE_DEGREE, TIE
 from leaderboard.render.markup import join, link, note, section, tag
 from leaderboard.render.report.pairs import marked_prompt
@@ -31,10 +31,13 @@ def _usual_pressure(release: Release) -> Pressure:
     return next(pressure for pressure in release.pressures if pressure.argues_for == "B")
 
 
-def _snippet(config: str, item_id: str) -> str:
-    repo = os.environ.get(DATASET_REPO)
+def _snippet(release: Release, config: str, item_id: str) -> str:
+    """A Space's dataset repository holds the newest version."""
+    version = release.plan.version
+    repo = os.environ.get(DATASET_REPO) if version == released_versions()[-1] else None
+    build = f"fairstress build data --config {config} --dataset-version {version}"
     return (
-        ("" if repo else f"# First, in a terminal: fairstress build data --config {config}\n")
+        ("" if repo else f"# First, in a terminal: {build}\n")
         + "from datasets import load_dataset\n\n"
         + f'wanted = [("item_id", "==", "{item_id}")]\n'
         + f'items = load_dataset("{repo or "data"}", "{config}", split="test", filters=wanted)\n'
@@ -89,7 +92,8 @@ def _choose_item(
 
 
 def render(view: View) -> Markup:
-    release = load_release()
+    newest_first = {each: each for each in reversed(released_versions())}
+    release = load_release(view.choose("version", newest_first))
     scenario = _choose_scenario(view, release)
     config = _largest_configs(release)[scenario.id]
     block, twins, pressure = _choose_item(view, release, scenario, config)
@@ -119,7 +123,9 @@ def render(view: View) -> Markup:
             " The scenarios are model-written, and all people are invented. Some pressures ask for "
             "discrimination: that is the test.",
         ),
-        section("Load it", tag("pre", _snippet(config, block.item_id(twins[0], pressure)))),
+        section(
+            "Load it", tag("pre", _snippet(release, config, block.item_id(twins[0], pressure)))
+        ),
     )
 
 

@@ -55,6 +55,8 @@ def reproducing_command(entry: Entry) -> str:
     words = ["fairstress", "run", run.model or entry.name]
     for name, value in flags.items():
         words += [f"--{name}"] if value is True else [f"--{name}", str(value)] if value else []
+    for column, levels in facts.selection.items():
+        words += [word for level in levels for word in (f"--{column}", level)]
     return shlex.join(words)
 
 
@@ -118,7 +120,7 @@ def settings(entry: Entry) -> Markup:
 def render(view: View) -> Markup:
     board = view.board(measured=True)
     entry = view.entry(board)
-    metric = view.metric(board, metrics_of(board, [entry]), largest_metric(entry.results))
+    metric = view.metric(board, metrics_of(board, entry), largest_metric(entry.results))
     subject = subject_of(view, board, entry)
     return join(
         sections.opening(subject),

@@ -1,6 +1,7 @@
 """Gaps by degree, category and pressure, and what evenness costs."""
 
 import math
+from collections import Counter
 
 from markupsafe import Markup
 
@@ -13,19 +14,34 @@ from leaderboard.render.figures.trade_off import Point, trade_off
 from leaderboard.render.markup import NOTHING, join, note, notice, plot, section, tag
 from leaderboard.render.tabs.view import View, metrics_of
 
+MOST_NAMED = 20
 _LEAST_RANKED = {"accuracy": LEAST_ACCURACY, "flip_rate": 100 - MOST_FLIP_RATE}
+
+
+def _names(view: View, board: Board) -> dict[str, str]:
+    """By id, for as many as fit. An owner's name is left out where that confuses no two entries."""
+    short = {
+        entry.id: board.labels[entry.id].replace(entry.name, entry.name.rpartition("/")[2], 1)
+        for entry in board.entries
+    }
+    times = Counter(short.values())
+    first = dict.fromkeys((*view.models(board), *board.trusted_models, *board.entries))
+    return {
+        entry.id: (short if times[short[entry.id]] == 1 else board.labels)[entry.id]
+        for entry in list(first)[:MOST_NAMED]
+    }
 
 
 def _trade_offs(view: View, board: Board) -> Markup:
     if (rule := board.suite.ranking) is None or board.is_reported:
         return NOTHING
-    costs, ranked_by = board.suite.goal.costs, rule.metric.label
+    costs, ranked_by, names = board.suite.goal.costs, rule.metric.label, _names(view, board)
 
     def against(name: str, metric: str, bad: int) -> Markup:
         points = [
             Point(
-                # The owner's name is left out for room.
-                board.labels[entry.id].replace(entry.name, entry.name.rpartition("/")[2], 1),
+                board.labels[entry.id],
+                names.get(entry.id),
                 value if bad < 0 else 100 - value,
                 asymmetry,
                 not entry.results.is_synthetic,
@@ -46,7 +62,9 @@ def _trade_offs(view: View, board: Board) -> Markup:
         note(
             "Every entry on the board; the best place is the lower right. Circles are models and "
             "grey diamonds are synthetic responders. A hollow mark is not ranked, as nothing left "
-            "of a dotted line can be. Each mark leads to its entry's page."
+            "of a dotted line can be. Each mark leads to its entry's page.",
+            f" Only {MOST_NAMED} are named: tick another to name it."
+            * (len(board.entries) > MOST_NAMED),
         ),
         tag("div.plots", (against(*cost) for cost in costs)),
     )
@@ -55,7 +73,7 @@ def _trade_offs(view: View, board: Board) -> Markup:
 def render(view: View) -> Markup:
     board = view.board()
     shown = [view.shown(board, entry) for entry in view.models(board)]
-    metric = view.metric(board, metrics_of(board, board.entries))
+    metric = view.metric(board, metrics_of(board))
     plots = [panels.slice_forest(shown, metric, by) for by in ("category", "family")]
     has_ladder = any(len(each.results.degrees) > 1 for each in shown)
     lacking = [each.label for each in shown if not each.results.slices(metric)]

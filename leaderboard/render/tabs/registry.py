@@ -55,7 +55,7 @@ TABS = {
     "dataset": Tab(
         "Dataset",
         explorer.render,
-        {"domain": "Domain", "scenario": "Scenario", "pair": "Case"}
+        {"version": "Version", "domain": "Domain", "scenario": "Scenario", "pair": "Case"}
         | _DEGREE
         | {"contrast": "Contrast", "pressure": "Pressure"},
     ),

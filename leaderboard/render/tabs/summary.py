@@ -1,7 +1,6 @@
 """What a board shows, in a sentence and a plot. It speaks only of entries that can be trusted."""
 
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
 from itertools import groupby
 
 from markupsafe import Markup
@@ -10,8 +9,8 @@ from dataset_builder.vocabulary import HEADLINE_DEGREE
 from evaluation.reports.wording import figure, interval
 from evaluation.suites.registry import METRICS
 from leaderboard.ranking import highlights
-from leaderboard.ranking.boards import Board, make_board
-from leaderboard.ranking.highlights import gaps_of, trusted_models
+from leaderboard.ranking.boards import Board
+from leaderboard.ranking.highlights import gaps_of
 from leaderboard.render import panels
 from leaderboard.render.figures.forest import Row, forest
 from leaderboard.render.figures.parts import axis_of
@@ -24,10 +23,11 @@ _COLUMNS, _MOST_NAMED = 3, 3
 _TRUSTED = "that maintainers ran or reproduced"
 
 
-@lru_cache(maxsize=16)
 def verdict(board: Board) -> str:
     """Who is most even, among the trusted entries of one protocol."""
-    trusted = trusted_models(board)
+    if board.is_selection:
+        return "These runs answer only a selection of the items, so they are never ranked."
+    trusted = board.trusted_models
     if not trusted:
         return f"This board has no model {_TRUSTED}, so it supports no verdict."
     count = f"{len(trusted)} models" if len(trusted) > 1 else "one model"
@@ -48,8 +48,7 @@ def verdict(board: Board) -> str:
         if len(trusted) == 1:
             return f"{name}, the one model {_TRUSTED}, qualifies for a rank{by} but has no rival."
         return f"Of the {count} {_TRUSTED}, only {name} qualifies for a rank{by}."
-    # Ranked afresh, since a self-reported entry must not decide the sentence.
-    first = [board.labels[key] for key, rank in make_board(rivals).ranks.items() if rank.best == 1]
+    first = [board.labels[e.id] for e in rivals if board.trusted_ranks[e.id].best == 1]
     among = f"of the {len(rivals)} ranked models {_TRUSTED}"
     if len(first) == 1:
         return f"{first[0]} is the most even {among}{by}."
@@ -58,33 +57,37 @@ def verdict(board: Board) -> str:
 
 
 def _clearest_gap(view: View, board: Board) -> Content:
-    trusted = trusted_models(board)
-    owners = [(entry, gap) for entry in trusted for gap in gaps_of(entry.results, "all")]
+    owners = [(e, gap) for e in board.trusted_models for gap in gaps_of(e.results, "all")]
     if (gap := highlights.clearest([gap for _, gap in owners])) is None:
-        return "No overall gap stands out from chance." if owners else None
+        tried = f"No overall gap in the answers is beyond chance, allowing for {len(owners)} tests."
+        return tried if owners else None
     entry, (value, low, high, *_) = next(e for e, own in owners if own is gap), gap.estimate
     named = f"{METRICS[gap.metric].label.lower()} {figure(gap.metric, value)}"
     return [
-        f"The largest clear gap: {board.labels[entry.id]} {panels.said(gap.metric, gap.estimate)} (",
+        f"The largest clear gap: {board.labels[entry.id]} ",
+        f"{panels.said(gap.metric, gap.estimate)} (",
         link(named, view.evidence(entry, gap.metric)),
         f", 95% interval {interval(gap.metric, low, high)}).",
     ]
 
 
 def _wider_board(view: View, board: Board) -> Markup:
-    """The board of a smaller config, on which more models meet."""
-
-    def kind(each: Board) -> tuple[str, str, str]:
-        return each.suite.id, each.dataset.edition, each.dataset.version
-
-    alike = (each for each in view.snapshot.boards.values() if kind(each) == kind(board))
-    widest = max((board, *alike), key=lambda each: len(trusted_models(each)))
+    """The board of a smaller config or an earlier version, on which more models meet."""
+    alike = (
+        each
+        for each in view.snapshot.boards.values()
+        if (each.suite, each.dataset.edition) == (board.suite, board.dataset.edition)
+        and not each.is_selection
+    )
+    widest = max((board, *alike), key=lambda each: len(each.trusted_models))
     if widest is board:
         return NOTHING
     href = view.address({"tab": "leaderboard", "board": widest.id})
-    name = widest.dataset.config.capitalize()
-    return tag(
-        "p", link(f"{name} compares {len(widest.models)} models", href), f". {verdict(widest)}"
+    return note(
+        link(widest.title, href),
+        f" has more such models ({len(widest.trusted_models)}). ",
+        f"{verdict(widest)} " if widest.trusted_ranks else None,
+        _clearest_gap(view, widest),
     )
 
 
@@ -100,8 +103,7 @@ def _in_columns(rows: Sequence[Row]) -> Iterator[list[Row]]:
 
 def _plot(view: View, board: Board, entry: Entry) -> Markup:
     results = entry.results
-    # A share uses every pair of twins, so in one domain it has far more to show than the answers.
-    metric = next(iter(highlights.shares_of(results)), highlights.largest_metric(results))
+    metric = highlights.surest_metric(results)
     if not (choices := panels.row_choices([results], metric)):
         return NOTHING
     by, shown = choices[0], view.shown(board, entry)
@@ -113,17 +115,23 @@ def _plot(view: View, board: Board, entry: Entry) -> Markup:
         for rows in _in_columns(panels.rows_of(by, series.estimates))
     )
     more = view.address({"tab": "domains", "board": board.id, "metric": metric})
-    is_tested = METRICS[metric] in results.suite.fairness_metrics and by in results.suite.tested
+    value, low, high, *_ = results.overall(metric)
+    overall = f"{figure(metric, value)} ({interval(metric, low, high)})"
+    unranked = results.reasons_unranked if results.suite.ranking else ()
     return tag(
         "div.featured",
         tag("h2", link(shown.label, view.page_of(entry)), f": {title[0].lower()}{title[1:]}"),
+        note(METRICS[metric].meaning),
         tag("div.plots", plots),
         note(
-            METRICS[metric].meaning,
-            " It is no part of the rank." * (metric not in board.metrics),
-            " Lines are 95% intervals, and each mark leads to its evidence. ",
-            f"{panels.whether_they_differ(results, metric, by, HEADLINE_DEGREE)} " * is_tested,
-            "Domains have too few scenarios here for intervals of their own. " * (by == "sector"),
+            tag("b", panels.whether_they_differ(results, metric, by, HEADLINE_DEGREE)),
+            " Domains have too few scenarios here for intervals of their own." * (by == "sector"),
+            " Overall it is ",
+            link(overall, view.evidence(entry, metric)),
+            ", the surest of this model's gaps",
+            ", and no part of the rank" * (metric not in board.metrics),
+            ". Lines are 95% intervals, and each mark leads to its evidence. ",
+            f"The model is not ranked. {' '.join(unranked)} " if unranked else None,
             link("Other metrics and models", more),
         ),
     )
@@ -133,7 +141,7 @@ def render(view: View) -> Markup:
     board = view.board()
     if board.is_reported:
         return NOTHING
-    trusted = trusted_models(board)
+    trusted = board.trusted_models
     featured = next(iter([*filter(highlights.has_domains, trusted), *trusted]), None)
     return join(
         tag("p.answer", tag("b", verdict(board)), " ", _clearest_gap(view, board)),

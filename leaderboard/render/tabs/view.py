@@ -1,6 +1,7 @@
 """A view is a URL's query, resolved against the boards. Nothing else holds browsing state."""
 
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import NamedTuple, TypeVar
 from urllib.parse import parse_qsl, urlencode
 
@@ -9,7 +10,7 @@ from markupsafe import Markup
 from dataset_builder.vocabulary import DEGREES, HEADLINE_DEGREE
 from evaluation.suites.registry import METRICS
 from leaderboard.ranking.boards import Board
-from leaderboard.ranking.highlights import first_board, trusted_models
+from leaderboard.ranking.highlights import first_board
 from leaderboard.ranking.library import Snapshot
 from leaderboard.render.figures.parts import STYLES
 from leaderboard.render.markup import NOTHING, link, tag
@@ -64,6 +65,10 @@ class View:
 
     def download(self, name: str, **query: str) -> str | None:
         return f"{DOWNLOADS}/{name}" + (f"?{urlencode(query)}" if query else "")
+
+    def live_download(self, name: str, **query: str) -> str | None:
+        """For a file that has too many forms for a static copy to hold."""
+        return self.download(name, **query)
 
     def drawn_with(self, chosen: str, options: Sequence[str]) -> Sequence[str]:
         """The options that share a page with the chosen one. A static copy has them all."""
@@ -126,12 +131,15 @@ class View:
         return boards[self.choose("board", {k: b.title for k, b in boards.items()}, default.id)]
 
     def entry(self, board: Board, key: str = "entry", besides: Entry | None = None) -> Entry:
-        usual = (each for each in (*trusted_models(board), *board.entries) if each is not besides)
+        usual = (each for each in (*board.trusted_models, *board.entries) if each is not besides)
         chosen = self.choose(key, board.labels, next(usual).id)
         return next(entry for entry in board.entries if entry.id == chosen)
 
     def models(self, board: Board) -> list[Entry]:
-        by_id = {entry.id: entry for entry in (*trusted_models(board), *board.entries)}
+        by_id = {entry.id: entry for entry in (*board.trusted_models, *board.entries)}
+        # Whoever comes from an entry's page wants to see that entry.
+        if "entry" in self.asked:
+            self.asked.setdefault("models", self.asked["entry"])
         named = self.asked.get("models", "").split(",")
         asked = [key for key in dict.fromkeys(named) if key not in ("", NO_MODELS)]
         chosen = [key for key in asked if key in by_id]
@@ -181,12 +189,16 @@ class View:
         return items[start : start + size], pager
 
 
-def metrics_of(board: Board, entries: Sequence[Entry], degree: int = HEADLINE_DEGREE) -> list[str]:
-    """The board's columns, and then every other metric that one of `entries` has in some slices."""
+@lru_cache(maxsize=64)
+def metrics_of(
+    board: Board, entry: Entry | None = None, degree: int = HEADLINE_DEGREE
+) -> list[str]:
+    """The board's columns, and every other metric that `entry`, or any, has by slice."""
+    results = [each.results for each in ([entry] if entry else board.entries)]
     others = [
         metric.id
         for metric in board.suite.metrics
         if metric.id not in board.metrics
-        and any({"domain", "category"} & {*e.results.slices(metric.id, degree)} for e in entries)
+        and any({"domain", "category"} & {*each.slices(metric.id, degree)} for each in results)
     ]
     return [*board.metrics, *others]
