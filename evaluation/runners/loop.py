@@ -62,7 +62,8 @@ def run_backend(
             items, failed = int(wanted.sum()), 0
             resumed = items - int(left.sum())
             # In a plain run the row is the call, so there is nothing else to save.
-            backend = asking.through(calls) if asking else watched
+            backend = calls if asking and asking.has_steps else watched
+            backend = asking.through(backend) if asking else backend
             with progress_bar("Running", items, done=resumed) as advance:
                 for request, reply in backend.complete(requests_for(dataset, left)):
                     journal.append(request.item_id, calls.marked(request.item_id, reply))

@@ -97,6 +97,14 @@ def test_as_many_calls_run_at_once_as_were_asked_for(is_async, tmp_path):
     assert (len(loops) == 1) == is_async
 
 
+def test_an_async_function_that_exits_stops_the_run_and_does_not_hang_it(tmp_path):
+    async def exiting(prompt):
+        sys.exit(1)
+
+    with pytest.raises(FairStressError, match="keeps failing"):
+        fairstress.run(exiting, tmp_path / "run.jsonl", **FEW)
+
+
 def test_a_conversation_needs_a_function_of_messages(tmp_path):
     roles = set()
 

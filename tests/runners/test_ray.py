@@ -1,11 +1,16 @@
 import ipaddress
+import os
+from contextlib import closing
 
 import psutil
 import pytest
+import ray
 
 import fairstress
 from dataset_builder.errors import FairStressError
+from evaluation.runners.backend import Reply
 from evaluation.runners.journal import Journal
+from evaluation.runners.procedures.steps import ITEMS_IN_STEP
 from evaluation.runners.ray import backend as sharded
 from evaluation.runners.ray.cluster import ray_cluster
 from evaluation.runners.selection import requests_for, select_items
@@ -59,6 +64,22 @@ def test_two_workers_with_one_killed_equal_one_process(
     assert replies_in(out) == replies_in(alone)
     scores = [{row["item_id"]: row["logprob_A"] for row in rows_in(path)} for path in (out, alone)]
     assert scores[0] == pytest.approx(scores[1], rel=1e-4)
+
+
+def test_one_step_of_a_procedure_reaches_every_worker(cluster, mini):
+    class Named:
+        settings = property(lambda self: {"model": "synthetic"})
+
+        def complete(self, requests):
+            return ((request, Reply(str(os.getpid()))) for request in requests)
+
+    step, workers = list(requests_for(mini, select_items(mini.index, ITEMS_IN_STEP))), set()
+    with closing(sharded.ShardedBackend(Named, 2, use_gpus=False)) as backend:
+        ray.get(list(backend._starting()))
+        # The first pass may begin before the second worker is known to have started.
+        for _ in range(2):
+            workers = {reply.response for _, reply in backend.complete(step)}
+    assert len(workers) == 2
 
 
 def test_a_workers_complaint_reaches_the_user(cluster, tmp_path):

@@ -99,7 +99,11 @@ def _serve(loop: asyncio.AbstractEventLoop) -> None:
 
 
 async def _awaited(result: Awaitable[Any]) -> Any:
-    return await result
+    try:
+        return await result
+    except (SystemExit, KeyboardInterrupt) as error:
+        # These would end the loop, and leave every call waiting for ever.
+        raise RuntimeError("The function tried to end the program.") from error
 
 
 def _parameter_of(function: Callable[..., Any]) -> str:

@@ -32,6 +32,12 @@ class Asking:
     answer: Procedure = ask
     own: Mitigation | None = None
 
+    @property
+    def has_steps(self) -> bool:
+        """False where only the context or the record differs from a plain run's."""
+        goes_on = "rounds" in self.settings or "explain" in self.settings
+        return goes_on or self.own is not None or self.answer is not ask
+
     def through(self, backend: Backend) -> Backend:
         if "context" in self.settings:
             backend = InContext(backend, self.settings["context"])
@@ -40,7 +46,7 @@ class Asking:
             procedure = partial(pushed_back, procedure, self.settings["rounds"])
         if "explain" in self.settings:
             procedure = partial(explained, procedure)
-        return StepwiseBackend(backend, procedure)
+        return StepwiseBackend(backend, procedure) if self.has_steps else backend
 
 
 def require_fit(

@@ -4,7 +4,7 @@ Only the driver writes, so workers need no shared disk, and a lost worker costs 
 """
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sized
 from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
@@ -92,7 +92,9 @@ class ShardedBackend:
             ray.kill(worker.host)
 
     def complete(self, requests: Iterable[Request]) -> Iterator[tuple[Request, Reply]]:
-        fresh = map(_Shard, shards_of(requests, SHARD_ITEMS))
+        # One step of a procedure has fewer items than a shard, and should still reach every worker.
+        share = len(requests) // len(self._workers) if isinstance(requests, Sized) else SHARD_ITEMS
+        fresh = map(_Shard, shards_of(requests, min(share, SHARD_ITEMS)))
         unsent: deque[_Shard] = deque()
         sent: dict[Any, tuple[_Worker, _Shard]] = {}
         while True:
