@@ -22,20 +22,21 @@ def ray_cluster(workers: int, address: str | None = None) -> Iterator[None]:
         yield
         return
     try:
-        if address:
-            _join(address)
-        else:
-            _start_private(workers)
+        _start(workers, address)
         yield
     finally:
         ray.shutdown()
 
 
-def _join(address: str) -> None:
+def _start(workers: int, address: str | None) -> None:
     try:
-        ray.init(address, log_to_driver=False, logging_level=logging.ERROR)
-    except (ConnectionError, ValueError) as error:
-        raise FairStressError(f"The Ray cluster at {address} can't be joined: {error}") from error
+        if address:
+            ray.init(address, log_to_driver=False, logging_level=logging.ERROR)
+        else:
+            _start_private(workers)
+    except Exception as error:  # Ray raises a bare one when a busy machine makes it time out.
+        cause = f"The Ray cluster at {address} can't be joined" if address else "Ray did not start"
+        raise FairStressError(f"{cause}: {error}") from error
 
 
 def _start_private(workers: int) -> None:
