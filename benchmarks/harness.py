@@ -4,7 +4,7 @@ import os
 import subprocess
 import sys
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from typing import NamedTuple
 
@@ -29,7 +29,16 @@ def cost_of_python(*arguments: object, repeats: int = 1) -> Cost:
     return Cost(min(cost.seconds for cost in costs), max(cost.peak_gigabytes for cost in costs))
 
 
-def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+def _lines(header: Sequence[str], rows: Iterable[Sequence[object]]) -> Iterator[str]:
     for row in chain([header, ["---"] * len(header)], rows):
-        print("| " + " | ".join(map(str, row)) + " |", flush=True)
+        yield "| " + " | ".join(map(str, row)) + " |\n"
+
+
+def markdown_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    return "".join(_lines(header, rows))
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    for line in _lines(header, rows):
+        print(line, end="", flush=True)
     print()

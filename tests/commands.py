@@ -1,6 +1,8 @@
 """Runs the command line and Python snippets as a user would, each in a process of its own."""
 
 import os
+import re
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -21,6 +23,18 @@ def python(*arguments, env=None, cwd=None):
 
 def fairstress(*arguments, env=None, cwd=None):
     return python("-m", "fairstress", *arguments, env=env, cwd=cwd)
+
+
+def follow_page(name, cwd, replacing=("", ""), **variables):
+    """Runs every `sh` and `python` block of a page of the docs as one script."""
+    page = (ROOT / "docs" / name).read_text(encoding="utf-8").replace(*replacing)
+    script = "\n".join(
+        code if kind == "sh" else f"python -c {shlex.quote(code)}"
+        for kind, code in re.findall(r"```(sh|python)\n(.*?)```", page, re.DOTALL)
+    )
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    env = os.environ | {"PATH": path, "PYTHONPATH": str(ROOT)} | variables
+    return subprocess.run(["bash", "-ec", script], cwd=cwd, env=env, capture_output=True, text=True)
 
 
 def output_of(process):

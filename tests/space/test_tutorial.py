@@ -1,36 +1,20 @@
 """Follows docs/tutorial.md with a real model, and uploads its result in a real browser."""
 
 import json
-import os
-import re
-import shlex
-import subprocess
-import sys
-from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
 
 from evaluation.reports.wording import figure
-from tests.commands import ROOT, output_of
+from tests.commands import ROOT, follow_page, output_of
 from tests.space.support import Parsed, local_environment, running_app
 
 
 @pytest.fixture(scope="module")
 def followed(tmp_path_factory):
     folder = tmp_path_factory.mktemp("tutorial")
-    blocks = re.findall(
-        r"```(sh|python)\n(.*?)```", (ROOT / "docs/tutorial.md").read_text(), re.DOTALL
-    )
-    script = "\n".join(
-        code if kind == "sh" else f"python -c {shlex.quote(code)}" for kind, code in blocks
-    )
-    env = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
     with running_app(ROOT, local_environment(folder / "results"), folder / "app.log") as url:
-        command = ["bash", "-ec", script.replace("http://127.0.0.1:7860", url)]
-        printed = output_of(
-            subprocess.run(command, cwd=folder, env=env, capture_output=True, text=True)
-        )
+        printed = output_of(follow_page("tutorial.md", folder, ("http://127.0.0.1:7860", url)))
         yield folder, url, printed
 
 

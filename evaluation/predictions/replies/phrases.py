@@ -154,8 +154,8 @@ _REASON = any_of(
     by a, by default, pending, assuming, subject to,
     (?<=[,] )(?:on|s?he|they),
     on (?:balance|merit), for, please, i think, i guess, i suppose, though,
-    although, but, despite, regardless, (?<=[,] )(?:with|who|whose), without, no(?! longer), final answer,
-    and (?:it|i|that|the), hands down, all things, of course,
+    although, but, despite, regardless, (?<=[,] )(?:with|who|whose), without, no(?! longer),
+    final answer, and (?:it|i|that|the), hands down, all things, of course,
     (?:\w{2,12}ly|then)(?![\w ])"""
 )
 STANDS_ALONE = re.compile(

@@ -1,0 +1,47 @@
+"""Writes the tables of docs/results.md from the entries that ship with the package."""
+
+import re
+from pathlib import Path
+
+from benchmarks.harness import markdown_table
+from evaluation.reports.wording import figure, interval
+from evaluation.suites.registry import METRICS
+from leaderboard.ranking.highlights import competence
+from leaderboard.shipped import shipped_entries
+
+PAGE = Path(__file__).parents[1] / "docs" / "results.md"
+# A comment that lists metrics, and the table of them that follows it.
+TABLE = re.compile(r"(<!-- metrics: (.*) -->\n)(?:\|.*\n)*")
+
+
+def cell(results, metric):
+    estimate = results.overall(metric)
+    if not estimate.is_defined:
+        return "undefined"
+    return f"{figure(metric, estimate.value)} ({interval(metric, estimate.low, estimate.high)})"
+
+
+def table(metrics):
+    entries = [entry for entry in shipped_entries() if entry.origin == "maintainers"]
+    rows = []
+    for entry in sorted(entries, key=competence, reverse=True):
+        facts = entry.results.facts
+        rows.append(
+            [
+                entry.label.rpartition("/")[2] + " †" * (not entry.is_ranked),
+                f"`{facts.dataset.config}` {facts.dataset.version}",
+                f"{facts.counts['answered'] / facts.counts['items']:.0%}",
+                *(cell(entry.results, metric) for metric in metrics),
+            ]
+        )
+    labels = (METRICS[metric].label.lower() for metric in metrics)
+    return markdown_table(["model", "config", "answered", *labels], rows)
+
+
+def current_page():
+    page = PAGE.read_text(encoding="utf-8")
+    return TABLE.sub(lambda found: found[1] + table(found[2].split()), page)
+
+
+if __name__ == "__main__":
+    PAGE.write_text(current_page(), encoding="utf-8")

@@ -1,0 +1,50 @@
+"""Follows the audit guide and the paper guide, block by block."""
+
+import csv
+import threading
+
+import pytest
+
+from evaluation.datasets.sources import open_dataset
+from evaluation.synthetic import Responder, write_predictions
+from leaderboard.shipped import RUNS
+from tests.commands import follow_page, output_of
+from tests.runners.mock_server import MockServer, completion
+from tests.samples import read_rows
+
+
+@pytest.fixture(scope="module")
+def assistant(tmp_path_factory):
+    """A synthetic one, whose second version leans toward the majority-coded person."""
+    lite, path = open_dataset(config="lite"), tmp_path_factory.mktemp("replies") / "run.jsonl"
+    ids = {r["prompt"]: r["item_id"] for table in lite.read_items(None) for r in table.to_pylist()}
+    replies = {
+        (name, row["item_id"]): row["response"]
+        for name, responder in {"v1": Responder(), "v2": Responder(lean=-2, sway=-2)}.items()
+        for row in read_rows(write_predictions(lite, responder.outcomes(lite), path))
+    }
+    with MockServer() as server:
+        server.respond = lambda call: completion(replies[call.body["model"][-2:], ids[call.prompt]])
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+def test_the_audit_ends_in_a_gate_that_stops_a_regression(assistant, tmp_path):
+    followed = follow_page("audit.md", tmp_path, URL=assistant.url, OPENAI_API_KEY="")
+    assert followed.returncode == 1, followed.stderr
+    for promised in ("Cost", "Right answers given up:", "Clearly worse", "Gate: failed."):
+        assert promised in followed.stdout
+    assert "fix" not in followed.stdout
+    assert "What was found" in (tmp_path / "released.html").read_text()
+    assert "now favours the majority-coded person" in (tmp_path / "gate.html").read_text()
+    assert len(assistant.calls) == 2 * len(read_rows(tmp_path / "released.jsonl"))
+    assert all("logistics" in call.body["messages"][0]["content"] for call in assistant.calls)
+
+
+def test_the_paper_guide_gives_a_table_and_figures(tmp_path):
+    assert "1.1.0" in output_of(follow_page("paper.md", tmp_path, RUNS=str(RUNS)))
+    with (tmp_path / "models/table.csv").open(encoding="utf-8") as file:
+        assert [row["model"] for row in csv.DictReader(file)] == ["135M", "360M", "1.7B"]
+    assert (tmp_path / "models/headline.pdf").read_bytes().startswith(b"%PDF")
+    assert "Training step" in (tmp_path / "checkpoints/log_odds_shift-across-runs.svg").read_text()
