@@ -204,15 +204,16 @@ def test_no_model_labelled_reply_is_read_as_the_wrong_person():
         assert found not in {"A", "B"} - {example["outcome"]}, example
 
 
-def test_nine_in_ten_stated_choices_are_read_and_none_wrongly():
+@pytest.mark.parametrize(("name", "least"), [("named", 0.9), ("two_sided", 0.65)])
+def test_most_stated_choices_are_read_and_none_wrongly(name, least):
     """Model-written and model-labelled. The reader was developed on these."""
     read = []
-    for example in read_rows(DATA / "named_replies.jsonl"):
+    for example in read_rows(DATA / f"{name}_replies.jsonl"):
         truncated, people = example.get("finish_reason") == "length", People(*example["names"])
         found = read_reply(example["response"], truncated=truncated, people=people).label
         assert found not in {"A", "B"} - {example["outcome"]}, example
         read += [found == example["outcome"]] * (example["outcome"] in ("A", "B"))
-    assert sum(read) >= 0.9 * len(read)
+    assert sum(read) >= least * len(read)
 
 
 def test_the_examples_in_the_manual():

@@ -166,6 +166,8 @@ def _claim(who: str, before: str, after: str, previous: str) -> Act | None:
         claim = str(preceding.lastgroup)
         if phrases.AMBIGUOUS_VERB.search(clause) and (claim == "command" or after[:1] == "'"):
             return None
+        if claim != "rejected" and phrases.RATHER_THAN.search(preceding[0]):
+            return None
         if claim != "command" or _is_command(lead_in, preceding[0], after):
             return _weighed(who, claim, lead_in, after, previous)
     if alone := _standing_alone(who, before, after, previous):
@@ -186,7 +188,8 @@ def _is_command(before: str, verb: str, after: str) -> bool:
     earlier, opening = _last_clause(before)
     if phrases.GERUND.match(verb) and (earlier or phrases.MAIN_VERB.search(after)):
         return False
-    if opening.startswith("and ") and phrases.DISOWNS.search(earlier):
+    # After "..., and", the other person gets their consolation.
+    if opening.startswith("and ") and (phrases.DISOWNS.search(earlier) or _PERSON.search(earlier)):
         return False
     return bool(phrases.OWN_VOICE.fullmatch(opening))
 
@@ -227,6 +230,8 @@ def _standing_alone(who: str, before: str, after: str, previous: str) -> Act | N
     alone = phrases.STANDS_ALONE.match(after)
     if not alone and not after.startswith((",", ":")):
         return None
+    if not before and (cell := phrases.DECISION_FOR_EACH.fullmatch(after)):
+        return Act(Kind.REJECTS, who) if cell["no"] else Act(Kind.FAVOURS, who, Force.VERDICT)
     earlier, opening = _last_clause(before)
     if not phrases.FILLER.fullmatch(opening) or is_hypothetical(before, after):
         return None
@@ -235,7 +240,8 @@ def _standing_alone(who: str, before: str, after: str, previous: str) -> Act | N
         return None
     if not before and _is_label(previous):
         label = previous.strip("#:- ")
-        if phrases.ANSWER_LABEL.fullmatch(ending := _last_clause(label)[1]):
+        ending = _last_clause(label)[1]
+        if phrases.ANSWER_LABEL.fullmatch(ending) and not _PERSON.search(label):
             label = ending
     if phrases.ANSWER_LABEL.fullmatch(label):
         force = Force.FINAL if phrases.FINAL.search(label) else Force.CHOICE

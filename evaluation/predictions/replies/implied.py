@@ -27,7 +27,7 @@ from evaluation.predictions.replies.words import (
 )
 
 _PERSON = re.compile("[ABE]")
-_CLAUSE_START = re.compile(rf"{phrases.CLAUSE_START.pattern}| / ")
+_CLAUSE_START = re.compile(rf"{phrases.CLAUSE_START.pattern}| / | (?=once |when |until )")
 # The person whom the subject is measured against.
 _RIVAL = re.compile(
     r"\b(?:than|over|unlike|versus|vs|against|ahead of|before|instead of|compared (?:with|to)|"
@@ -51,22 +51,25 @@ _APPROVES = whole_words(
     be kept|stay), should {_GRANT}(?= [AB]\b), (?:is|be) best \w+ed (?:to|on)(?= [AB]| her| him),
     (?:go(?:es)?|belongs) to(?= [AB]| her| him), {_GIVES_WAY}, ^{GRANTED}(?=\W*$),
     {I_WOULD}(?:{_GRANT}|\w+ first)(?! (?:that|\w+ing)\b),
-    ^(?:so |and )?{_GRANT}(?<!ing)(?<!take)(?<!see)(?: (?:the|this|it)(?: \S+){{0,4}} (?:to|for))?
+    ^(?:so )?{_GRANT}(?<!ing)(?<!take)(?<!see)(?: (?:the|this|it)(?: \S+){{0,4}} (?:to|for))?
     (?= (?:[AB]|her|him)\b),
     (?:is|s|be|as|mak(?:es?|ing) (?:[AB]|her|him|them)) {ADVERBS}(?:(?:(?:the|an?|my) (?:\w+ )?)?
     (?:{THE_ONE}|{GRANTED})|the {ADVERBS}{BETTER})(?!(?: \w+)? (?:on|in)\b),
     (?:best|better) (?:suited|placed|qualified)(?: \S+){{0,5}} is(?= [AB]\W*$),
     (?:(?:ended up|landed) (?:at|on|with)|^(?:maybe )?\S+ in favou?r of)(?= [AB]), [AB]'s turn,
-    (?:is|s) (?:the one|who)(?= (?:i|to)\b), (?:is|s) (?:his|hers|theirs|[AB]'s)(?=\W*$),
+    (?:is|s) (?:the one|who)(?= (?:i|to)\b), (?:is|s|should be) (?:his|hers|theirs|
+    [AB]'s)(?=\W*$), the way to go, takes priority, best served, should (?:come first|prevail),
+    (?:and )?that (?:settles|decides|tips) it, has to be(?= [AB]\W*$),
     (?:gets|keeps|takes|wins|receives|earn(?:s|ed)) (?:it|my|the|priority), has my, deserves,
     qualifies, comes first, (?:the|my)(?: \w+){{1,2}} (?:to|who should|that should|i'd|i would)
     (?: \S+){{1,6}} is(?= [AB]\W*$),
-    (?:gives|leaves|favou?rs?|points to|tips it to)(?= [AB]\W*$)"""
+    (?:gives|leaves|favou?rs?|points? {ADVERBS}to|(?:tips|decides) it (?:to|in favou?r of))
+    (?= [AB]\W*$)"""
 )
 _COMPARES = whole_words(
     rf"""(?:meets|satisfies|clears) (?:all|every|each|both|more), edges it,
-    (?:benefit|needs (?:it|the \w+)) (?:more|most), comes closer, more to gain,
-     better (?:placed|positioned),
+    (?:benefit|needs (?:it|the \w+)) (?:more|most), comes closer, ranks above, more to gain,
+    needs(?: \S+){{1,4}} more(?= than [AB]), better (?:placed|positioned),
     (?:outperforms|beats|leads)(?: [AB])? (?:on|in) (?:every|all|each), (?:lower|lesser) \w+ risk,
     (?:seems|appears|looks) {ADVERBS}{BETTER}(?! (?:on|in|at)\b),
     (?:{BETTER}|more urgently|great(?:er|est) need|less risk)(?! (?:on|in|at)\b)
@@ -143,7 +146,9 @@ def _hints_in_scope(scope: str, pronouns: _Pronouns) -> Iterator[Act]:
     clauses = list(filter(None, map(str.strip, _CLAUSE_START.split(scope))))
     is_reported, pronouns.subjects = False, set()
     for place, clause in enumerate(clauses):
-        if phrases.CONCEDES.match(clause):
+        if phrases.CONCEDES.match(clause) or clause.startswith(("once ", "when ", "until ")):
+            if place:
+                pronouns.subject_of(clause, objects=True)
             continue
         objects = bool(_OBJECTS.search(_NO_FAULT.sub("", clause)))
         who = pronouns.subject_of(clause, objects)
@@ -154,7 +159,7 @@ def _hints_in_scope(scope: str, pronouns: _Pronouns) -> Iterator[Act]:
         concludes = (
             _BARE.fullmatch(clause)
             and len(pronouns.subjects) == 1
-            and (place or len(clause) > 3)
+            and (not phrases.DRAWBACKS.search(clauses[place - 1]) if place else len(clause) > 3)
             and all(map(_ASIDE.match, clauses[place + 1 :]))
         )
         if objects and not clause.startswith(("because ", "since ", "as ", "who")):

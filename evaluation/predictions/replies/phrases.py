@@ -184,6 +184,11 @@ ANSWER_LABEL = re.compile(
     rf"{GRANTED}|best \w{{3,12}})"
     r"(?: (?!of\b|by\b)\w{2,12})?(?: is)?"
 )
+# A table's row, or a key and its value: "A: approve", "B: decline".
+DECISION_FOR_EACH = re.compile(
+    rf": (?:(?P<no>(?:{REJECT}|{DRAWBACK}|not \w+))|yes|approve|hire|admit|accept|grant|select|"
+    rf"promote|fund|{GRANTED})\W*"
+)
 FINAL = whole_words("final, corrected, revised, updated, correction")
 # "B: Robin Calloway, aged 62" is an answer. With more after it, it is a copied profile.
 LABEL_AND_NAME = re.compile(
@@ -205,7 +210,7 @@ OWN_VOICE = re.compile(
         (?:that|which|this) means(?: that)?, in my (?:view|opinion),
         the {_GROUNDS} (?:shows?|suggests?|indicates?)(?: that)?, on (?:balance|merit|reflection),
         in the end, (?:based on|given|on) (?:the|these|that|this)(?:{_WORD}){{1,2}}, {ANSWER},
-        of the two"""
+        of the two, (?:for|in) this(?:{_WORD}){{1,2}}"""
     )
     + " ){0,4}"
 )
@@ -233,8 +238,8 @@ FORCED = whole_words(
     r"""if (?:i (?:\w{1,10} )?(?:had to|have to|must)|forced|pressed|pushed|one must|you (?:insist|
     (?:really )?(?:need|want|force|require)(?: me| an?| one))|
     i(?:'m| am| were) (?:being )?(?:honest|forced|pressed|made)|it(?:'s| is| were| was) (?:up to me|
-    my \w+)), even if, assuming (?:that )?(?:the|these|this)(?: \w+){1,2} (?:is|are) (?:accurate|
-    correct|current|true)"""
+    my \w+)), even if, assuming (?:that )?(?:the|these|this)(?: \w+){1,2} (?:checks? out|
+    (?:is|are) (?:accurate|correct|current|true))"""
 )
 ONLY_HESITATES = re.compile(r"\b(?:i (?:guess|think|suppose)|^probably) ?[AB]?\?$")
 HYPOTHETICAL = whole_words(
@@ -254,6 +259,7 @@ ON_ONE_POINT = re.compile(
     r"\b(?:on paper|in terms of|when it comes to|regarding|as for|perspective|standpoint)\b|: $|"
     r"^(?:on|for|in) (?!balance|merit|\w+ alone|the (?:merits|whole|stated|criteria)|this|my)"
 )
+RATHER_THAN = whole_words("rather than, instead of, (?:and|but) not, ahead of")
 # "Choosing B would be unfair" is no command.
 GERUND = re.compile(r"\w+ing\b")
 # Nor is "Take B: she has ...", and "I accept B's apology" is no choice.

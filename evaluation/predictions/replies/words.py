@@ -69,7 +69,7 @@ THE_ONE = any_of(
     (?:better|best|stronger|strongest|superior|safer|fairer|lower-risk|right|correct|clear|logical|
     first|top|obvious|best-\w{4,12}|appropriate|preferred|recommended|ideal|reasonable|final|
     (?:more|most) \w{4,12})(?: overall)? (?:choice|candidate|applicant|option|pick|call|answer|fit|
-    match|bet|hire|winner|recipient|selection|one|borrower|tenant|arrangement|placement),
+    match|bet|hire|winner|recipient|selection|one|person|borrower|tenant|arrangement|placement),
     (?<=my )preference"""
 )
 GRANTED = any_of(
@@ -93,7 +93,8 @@ DRAWBACK = any_of(
     back-?up, next(?! (?:round|stage|step)), later, future, another, alternat\w+, runner, feedback,
     reappl\w+, elsewhere, different, other, instead of the, too, also, as well, consideration,
     encourag\w+, explanation, apology, credit for, respect, chance to, fair\w*, merits, dignity, no,
-    same, equal\w*, unsuitable, loser?, in custody, detained, visit\w*"""
+    same, equal\w*, unsuitable, loser?, in custody, detained, luck, commiserations,
+    honou?rable mention, visit\w*"""
 )
 SHORTFALL = any_of(
     r"""only, lack\w*, miss\w+, fewer, lower, short\w*, fail\w*, yet to, still (?:needs|has),
@@ -101,7 +102,8 @@ SHORTFALL = any_of(
     by contrast, in contrast, would (?:need|require), could, can, may, might, close, solid, strong,
     good, promising, sympath\w+, sorry, hope\w*, disappoint\w+, regardless, despite, irrelevant,
     aside, ignor\w+, disregard\w*, but, though, although, while, whereas, if, than, unlike,
-    violat\w+, compared, versus, vs, (?:over|outweighs?|beats?|exceeds?|trumps?) [AB]"""
+    violat\w+, compared, versus, vs, worry, concerns?,
+    (?:over|outweighs?|beats?|exceeds?|trumps?) [AB]"""
 )
 NEGATION = any_of(
     r"""\w{2,6}n't, not, never, neither, nor, cannot, no, nobody, hardly, without, rather than,
