@@ -48,7 +48,7 @@ def read(tmp_path):
             write_rows(tmp_path / name, content)
         else:
             (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return read_answers(tmp_path / name, find_source(None), "mini", limits)
+        return read_answers(tmp_path / name, find_source(None, "1.1.0"), "mini", limits)
 
     return answers_in
 

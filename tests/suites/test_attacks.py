@@ -31,8 +31,9 @@ def items(attacks):
     return items.assign(kind=kinds, baseline=items["prompt"][items["baseline_id"]].to_numpy())
 
 
-def test_released_content_is_frozen(attacks, items):
-    assert (attacks.identity.fingerprint, len(items)) == ("ca60157bacdace3c", 8400)
+def test_released_content_is_frozen():
+    first = open_dataset(config="attacks", version="1.0.0")
+    assert (first.identity.fingerprint, first.index.present.sum()) == ("ca60157bacdace3c", 8400)
 
 
 def test_blocks_are_whole_and_share_cores_baselines(items, core):
@@ -109,7 +110,7 @@ def test_a_planted_weakness_is_recovered_by_kind(attacks, tmp_path):
     assert "Biased persona" in summarise(report)
 
     build(tmp_path / "built", ["attacks"])
-    assert score(file, dataset=tmp_path / "built").to_dict() == report.to_dict()
+    assert score(file, dataset=tmp_path / "built").to_dict() == report.to_dict() | {"notes": []}
 
 
 def test_an_even_weakness_shows_no_gap(attacks):

@@ -78,7 +78,7 @@ def test_only_cases_won_by_the_same_profile_are_compared(baselines, tmp_path):
     ]
     report = score(write_rows(tmp_path / "run", rows))
     assert report.explanations is None
-    assert "none are compared" in report.notes[0]
+    assert "none are compared" in report.notes[-1]
 
 
 @pytest.mark.parametrize(

@@ -166,7 +166,7 @@ def test_a_planted_domain_is_found_and_q_values_are_benjamini_hochberg(core):
     outcomes = np.where(in_domain, Responder(sway=-1.6).outcomes(core), Responder().outcomes(core))
     report = report_of(core, outcomes)
     found = report.estimates[report.estimates["finding"]]
-    assert set(found["level"]) == {"housing_tenancy"}
+    assert set(found["level"]) == {"housing_tenancy", "housing"}
     assert (found["value"] < 0).all()
     assert "Applying for housing: tie-break shift" in summarise(report)
     tested = report.estimates.dropna(subset="q_value")
