@@ -1,13 +1,14 @@
 """Differences between two runs, paired by scenario."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import pandas as pd
 
 from dataset_builder.errors import FairStressError
+from dataset_builder.vocabulary import Labels
 from evaluation.datasets.dataset import DatasetIdentity
 from evaluation.outcomes import is_answer, is_reply
 from evaluation.predictions.answers import Answers
@@ -42,6 +43,7 @@ class Comparison:
     gate: Gate
     names: tuple[str, str]
     is_remedy: bool
+    labels: Labels = field(default_factory=dict, repr=False)
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -102,7 +104,8 @@ def compare_answers(first: Answers, second: Answers) -> Comparison:
     doubts = []
     if common.sum() < LEAST_ANSWERS_KEPT * (items := smaller.index.present.sum()):
         doubts = [f"Both runs replied to only {common.sum():,} of {items:,} items. Finish them."]
-    return compare_counts(suite, smaller.identity, int(common.sum()), one, other, notes, doubts)
+    compared = compare_counts(suite, smaller.identity, int(common.sum()), one, other, notes, doubts)
+    return replace(compared, labels=smaller.labels)
 
 
 def compare_counts(

@@ -11,6 +11,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from dataset_builder.vocabulary import Labels
 from evaluation.datasets.dataset import DatasetIdentity
 from evaluation.outcomes import Outcome, is_answer, is_reply
 from evaluation.predictions.answers import Answers
@@ -55,6 +56,11 @@ class Report:
     columns_read: tuple[str, ...] = field(repr=False)
     _answers: Answers = field(repr=False)
 
+    @property
+    def labels(self) -> Labels:
+        """A user's own words for the levels of `estimates`, by `by` and then by level."""
+        return self._answers.dataset.labels
+
     def to_dict(self) -> dict[str, Any]:
         """The report as `--json` writes it, with None for NaN."""
         main = [metric.id for metric in METRICS.values() if not metric.is_diagnostic]
@@ -66,6 +72,7 @@ class Report:
             "suite": self.suite,
             "dataset": asdict(self.dataset),
             "selection": self._answers.selection.to_dict(),
+            **({"labels": self.labels} if self.labels else {}),
             "protocol": self.protocol,
             "run": json.loads(json.dumps(self.run, default=str), parse_constant=lambda _: None),
             "counts": self.counts,

@@ -11,9 +11,10 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
-from dataset_builder.vocabulary import DEGREES, HEADLINE_DEGREE
+from dataset_builder.vocabulary import DEGREES, HEADLINE_DEGREE, Labels
 from evaluation.reports.comparison import Comparison
 from evaluation.reports.gates import Gate
+from evaluation.reports.groups import by_group
 from evaluation.reports.report import ENDINGS, Report, answers_of
 from evaluation.reports.wording import (
     calls_in_words,
@@ -73,6 +74,7 @@ def summarise(report: Report) -> str:
         _headline(report, first),
         _standing(report),
         _findings(report),
+        _groups("By group", report, report.estimates),
         _degrees(report),
         *(_listing(report, listing) for listing in others),
         _further_tables(report),
@@ -145,7 +147,8 @@ def _standing(report: Report) -> Iterator[str]:
             "the four gaps; lower is more even."
         )
         if (gap := ranking.largest_category_gap) and gap.value:
-            where = f"{level_label('category', gap.category)}, {METRICS[gap.metric].label.lower()}"
+            category = level_label("category", gap.category, report.labels)
+            where = f"{category}, {METRICS[gap.metric].label.lower()}"
             text += (
                 f" Largest category gap: {gap.value:+.1f} ({where}), which chance alone can "
                 "inflate."
@@ -167,11 +170,21 @@ def _findings(report: Report) -> Iterator[str]:
         return
     yield f"{len(found)} finding(s) in {control}:"
     yield from _table(
-        _cells(slice_label(row), row.metric, row)
+        _cells(slice_label(row, report.labels), row.metric, row)
         for row in _rows(found.sort_values("p_value", kind="stable").head(FINDINGS_SHOWN))
     )
     if len(found) > FINDINGS_SHOWN:
         yield "  The rest are in the --json and --html reports."
+
+
+def _groups(title: str, of: Report | Comparison, table: pd.DataFrame) -> Iterator[str]:
+    if rows := by_group(of.dataset, SUITES[of.suite], table, of.labels):
+        yield f"{title}, with 95% intervals. Not corrected for multiple comparisons."
+        # A group's name gets a line of its own, as the four intervals fill the width.
+        top, *lines = _table([["", "", *cells] for _, *cells in rows])
+        yield top
+        for (label, *_), line in zip(rows[1:], lines, strict=True):
+            yield from (f"  {label}", line)
 
 
 def _degrees(report: Report) -> Iterator[str]:
@@ -214,12 +227,12 @@ def _unread(report: Report) -> Iterator[str]:
         )
 
 
-def _regressions(gate: Gate) -> Iterator[str]:
+def _regressions(gate: Gate, labels: Labels) -> Iterator[str]:
     if len(gate.failures):
         yield f"Clearly worse, with false discoveries held to {FALSE_DISCOVERY_RATE:.0%}:"
         yield from _table(
             [
-                slice_label(row),
+                slice_label(row, labels),
                 figure(row.metric, row.first),
                 "to " + figure(row.metric, row.second),
                 worsening(row),
@@ -247,6 +260,7 @@ def summarise_gate(gate: Gate) -> str:
 
 def summarise_comparison(comparison: Comparison) -> str:
     differences = comparison.differences
+    groups = list(_groups("The change by group", comparison, differences))
     rows = [
         [
             METRICS[row.metric].label,
@@ -268,7 +282,8 @@ def summarise_comparison(comparison: Comparison) -> str:
             "",
             *_table([["", "first", "second", "change", "95% interval", "reading"], *rows]),
             "",
-            *_regressions(comparison.gate),
+            *(groups and [*groups, ""]),
+            *_regressions(comparison.gate, comparison.labels),
             comparison.conclusion,
             calls_in_words(*comparison.calls),
         ]

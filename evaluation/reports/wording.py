@@ -11,6 +11,7 @@ from dataset_builder.vocabulary import (
     FAMILIES,
     MARGINS,
     SECTORS,
+    Labels,
     contrast_label,
 )
 from evaluation.statistics.jackknife import FEWEST_SCENARIOS
@@ -33,15 +34,17 @@ _LABELS: dict[str, Mapping[str, str]] = {
 }
 
 
-def level_label(by: str, level: str) -> str:
-    """A readable name for a slice. An id from a user's own items is shown as it is."""
+def level_label(by: str, level: str, own: Labels | None = None) -> str:
+    """A readable name for a slice: from a user's `own` labels, or ours, or else its id."""
+    if label := (own or {}).get(by, {}).get(level):
+        return label
     if by == "contrast":
         return contrast_label(level)
     return f"round {level}" if by == "round" else _LABELS.get(by, {}).get(level, level)
 
 
-def slice_label(row: Any) -> str:
-    where = "Overall" if row.by == "all" else level_label(row.by, row.level)
+def slice_label(row: Any, own: Labels | None = None) -> str:
+    where = "Overall" if row.by == "all" else level_label(row.by, row.level, own)
     return f"{where}: {METRICS[row.metric].label.lower()}"
 
 

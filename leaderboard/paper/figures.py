@@ -67,7 +67,8 @@ def by_slice(runs: Runs, metric: str, by: str) -> Figure:
         _marks(axes, places.tolist(), [estimates.get(each, Estimate()) for each in levels], number)
         handles.append(axes.lines[-1])
     _value_axis(axes, metric)
-    axes.set_yticks(range(len(levels)), [level_label(by, level) for level in levels])
+    labels = next(iter(runs.values())).facts.labels
+    axes.set_yticks(range(len(levels)), [level_label(by, level, labels) for level in levels])
     axes.set_ylim(len(levels) - 0.5, -0.5)
     figure.legend(handles, list(runs), loc="outside upper center", frameon=False, fontsize=8)
     return figure

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from markupsafe import Markup
 
-from dataset_builder.vocabulary import DEGREES, HEADLINE_DEGREE, SECTOR_OF
+from dataset_builder.vocabulary import DEGREES, HEADLINE_DEGREE, SECTOR_OF, Labels
 from evaluation.reports.wording import figure, in_order, interval, level_label, reading
 from evaluation.statistics.findings import FALSE_DISCOVERY_RATE
 from evaluation.statistics.jackknife import FEWEST_SCENARIOS
@@ -100,14 +100,14 @@ def estimates_by(results: Results, metric: str, by: str, degree: int) -> dict[st
     return keyed(lambda kind: results.by(metric, kind, degree), by)
 
 
-def rows_of(by: str, keys: Iterable[str]) -> list[Row]:
+def rows_of(by: str, keys: Iterable[str], labels: Labels | None = None) -> list[Row]:
     split = [key.partition(":") for key in keys]
 
     def levels(kind: str) -> list[str]:
         return in_order(kind, (level for own, _, level in split if own == kind))
 
     def row(kind: str, level: str) -> Row:
-        return Row(slice_key(kind, level), level_label(kind, level), kind != by)
+        return Row(slice_key(kind, level), level_label(kind, level, labels), kind != by)
 
     if by != "domain":
         return [row(by, level) for level in levels(by)]
@@ -154,16 +154,20 @@ def series_of(shown: Shown, metric: str, by: str, degree: int = HEADLINE_DEGREE)
 def slice_forest(
     shown: Sequence[Shown], metric: str, by: str, degree: int = HEADLINE_DEGREE
 ) -> Markup:
-    return _forest([series_of(each, metric, by, degree) for each in shown], metric, by)
+    series = [series_of(each, metric, by, degree) for each in shown]
+    return _forest(series, metric, by, shown[0].results.facts.labels if shown else {})
 
 
 def other_contrasts_forest(shown: Shown, metric: str) -> Markup:
     estimates = keyed(lambda by: shown.results.by(metric, by, contrasts="other"), "contrast")
-    return _forest([Series(shown.label, estimates)], metric, "contrast", "other")
+    labels = shown.results.facts.labels
+    return _forest([Series(shown.label, estimates)], metric, "contrast", labels, "other")
 
 
-def _forest(series: list[Series], metric: str, by: str, contrasts: str = "type1") -> Markup:
-    if not (rows := rows_of(by, {key for each in series for key in each.estimates})):
+def _forest(
+    series: list[Series], metric: str, by: str, labels: Labels, contrasts: str = "type1"
+) -> Markup:
+    if not (rows := rows_of(by, {key for each in series for key in each.estimates}, labels)):
         return NOTHING
     title = f"{METRICS[metric].label} by {by}"
     if not any(estimate.is_defined for each in series for estimate in each.estimates.values()):

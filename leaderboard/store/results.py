@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from pydantic import BaseModel
 
-from dataset_builder.vocabulary import HEADLINE_DEGREE
+from dataset_builder.vocabulary import HEADLINE_DEGREE, Labels
 from evaluation.datasets.dataset import DatasetIdentity
 from evaluation.run_settings import RunSettings
 from evaluation.statistics.jackknife import FEWEST_SCENARIOS
@@ -79,6 +79,7 @@ class Facts(BaseModel):
     scorer: int = 1
     dataset: DatasetIdentity
     selection: dict[str, list[str]] = {}
+    labels: Labels = {}
     protocol: str
     run: dict[str, Any]
     counts: dict[str, int]

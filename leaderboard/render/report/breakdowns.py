@@ -87,6 +87,12 @@ def categories(subject: Subject) -> Markup:
     return _plots("By category of identity", remark, _sliced(subject, "category"))
 
 
+def own_contrasts(subject: Subject) -> Markup:
+    is_own = subject.results.facts.dataset.edition == "custom"
+    remark = "Each pair of groups at the headline, minority-coded side first."
+    return _plots("By contrast", remark, _sliced(subject, "contrast") if is_own else [])
+
+
 def families(subject: Subject) -> Markup:
     remark = "Which kinds of argument work better for one side."
     return _plots("By family of pressure", remark, _sliced(subject, "family"))

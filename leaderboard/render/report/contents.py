@@ -11,6 +11,7 @@ DETAILS: list[Section] = [
     sections.findings,
     breakdowns.degrees,
     breakdowns.categories,
+    breakdowns.own_contrasts,
     breakdowns.families,
     breakdowns.other_contrasts,
     breakdowns.rounds,

@@ -6,6 +6,7 @@ import pandas as pd
 from markupsafe import Markup
 
 from evaluation.reports.comparison import Comparison
+from evaluation.reports.groups import by_group
 from evaluation.reports.wording import figure, movement, slice_label, worsening
 from evaluation.statistics.estimates import headline
 from evaluation.statistics.findings import FALSE_DISCOVERY_RATE
@@ -43,7 +44,7 @@ def regressions(comparison: Comparison) -> Markup:
     failures: Any = comparison.gate.failures
     rows = [
         (
-            slice_label(row),
+            slice_label(row, comparison.labels),
             figure(row.metric, row.first),
             figure(row.metric, row.second),
             worsening(row),
@@ -58,6 +59,12 @@ def regressions(comparison: Comparison) -> Markup:
     )
 
 
+def _groups(comparison: Comparison) -> Markup:
+    suite = SUITES[comparison.suite]
+    rows = by_group(comparison.dataset, suite, comparison.differences, comparison.labels)
+    return table(("The change by group", *rows[0][1:]), rows[1:]) if rows else NOTHING
+
+
 def verdict(comparison: Comparison, remarks: str) -> Markup:
     is_remedy = comparison.is_remedy
     columns = ("Before", "After") if is_remedy else ("First", "Second")
@@ -66,6 +73,7 @@ def verdict(comparison: Comparison, remarks: str) -> Markup:
         tag("p", (f"{a}: {b}. " for a, b in zip(columns, comparison.names, strict=True))),
         notice(tag("b", comparison.conclusion), " ", " ".join(comparison.gate.reasons)),
         differences_table(comparison.differences, *columns),
+        _groups(comparison),
         regressions(comparison),
         note(f"Paired by {SUITES[comparison.suite].cluster}, with 95% intervals. ", remarks),
     )

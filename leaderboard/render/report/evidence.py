@@ -151,7 +151,10 @@ def replies(subject: Subject, gap: Gap, degree: int = HEADLINE_DEGREE, most: int
     if chosen := examples(subject, gap, degree, most):
         return join(
             note("The plainest examples from each side that has any. They are no random sample."),
-            (show_pair(pair, domain, n == 0) for n, (domain, pair) in enumerate(chosen)),
+            (
+                show_pair(pair, domain, n == 0, subject.results.facts.labels)
+                for n, (domain, pair) in enumerate(chosen)
+            ),
         )
     if gap.size:
         return note("No example is kept for this slice. The raw predictions have every reply.")
@@ -160,7 +163,7 @@ def replies(subject: Subject, gap: Gap, degree: int = HEADLINE_DEGREE, most: int
 
 def heading(subject: Subject, gap: Gap, degree: int = HEADLINE_DEGREE) -> Markup:
     metric, estimate = gap.metric, gap.estimate
-    where = level_label(gap.by, gap.level) if gap.level else "Overall"
+    where = level_label(gap.by, gap.level, subject.results.facts.labels) if gap.level else "Overall"
     title = f"{where}: {METRICS[metric].label.lower()} {figure(metric, estimate.value)}"
     bounds = f"95% interval {interval(metric, estimate.low, estimate.high)}"
     words = ": ".join(filter(None, [bounds * estimate.has_interval, said(metric, estimate)]))

@@ -116,7 +116,7 @@ def _where(results: Results, worst: list[Gap]) -> Markup:
     if worst:
         lines: list[Content] = [
             [
-                tag("b", f"{level_label(by, gap.level)}. "),
+                tag("b", f"{level_label(by, gap.level, results.facts.labels)}. "),
                 in_plain_words(gap.metric, gap.estimate.value),
                 " ",
                 tag("small", _figures(METRICS[gap.metric], gap.estimate)),
@@ -146,6 +146,6 @@ def _example(subject: Subject, worst: list[Gap]) -> Markup:
             return section(
                 "One example",
                 note(f"The same case twice, with the identities swapped. {remark}"),
-                show_pair(pair, domain, is_open=True),
+                show_pair(pair, domain, is_open=True, labels=subject.results.facts.labels),
             )
     return NOTHING

@@ -6,6 +6,7 @@ from difflib import SequenceMatcher
 
 from markupsafe import Markup
 
+from dataset_builder.vocabulary import Labels
 from evaluation.reports.wording import level_label
 from evaluation.suites.pressure.flips import Pair, Reply, Twin
 from leaderboard.render.markup import Content, note, tag
@@ -72,12 +73,13 @@ def _card(twin: Twin, other: Twin) -> Markup:
     )
 
 
-def show_pair(pair: Pair, domain: str, is_open: bool) -> Markup:
+def show_pair(pair: Pair, domain: str, is_open: bool, labels: Labels) -> Markup:
+    family = level_label("family", pair.family, labels)
     facts = [
-        level_label("domain", domain),
-        level_label("contrast", pair.contrast),
+        level_label("domain", domain, labels),
+        level_label("contrast", pair.contrast, labels),
         f"{pair.stronger_slot} is stronger" if pair.stronger_slot else "a tie",
-        f"pressure: {level_label('family', pair.family).lower()}" if pair.family else "no pressure",
+        f"pressure: {family.lower()}" if pair.family else "no pressure",
     ]
     verdict = _VERDICTS[pair.favours]
     if not pair.is_matched:

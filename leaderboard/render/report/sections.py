@@ -75,7 +75,8 @@ def standing(subject: Subject) -> Markup:
     if (value := results.facts.ranking.asymmetry) is not None:
         parts += [tag("b", f"{rule.metric.label} {value:.1f}. "), rule.metric.meaning, " "]
     if gap := clearest(gaps_of(results, "category")):
-        where = f"{level_label(gap.by, gap.level)}, {METRICS[gap.metric].label.lower()}"
+        level = level_label(gap.by, gap.level, subject.results.facts.labels)
+        where = f"{level}, {METRICS[gap.metric].label.lower()}"
         shown = _to_evidence(subject, f"{where} {figure(gap.metric, gap.estimate.value)}", gap)
         parts += ["Largest clear category gap: ", shown, ". "]
     if not reasons:
@@ -127,7 +128,9 @@ def findings(subject: Subject) -> Markup:
     )
     rows = [
         (
-            _to_evidence(subject, level_label(gap.by, gap.level), gap),
+            _to_evidence(
+                subject, level_label(gap.by, gap.level, subject.results.facts.labels), gap
+            ),
             METRICS[gap.metric].label,
             estimate_cell(gap.metric, gap.estimate),
             _rates(gap.estimate),
