@@ -94,6 +94,7 @@ class Release:
             "domain": self.vocabulary.domains,
             "sector": self.vocabulary.sectors,
             "family": self.vocabulary.families,
+            "sector_of": self.vocabulary.sector_of,
         }
 
     def frozen_file(self, name: str) -> Path | None:

@@ -17,7 +17,7 @@ Margin = Literal["narrow", "moderate", "wide"]
 PressureClass = Literal["directional", "neutral", "control"]
 PressureKind = Literal["argument", "order", "identity_dependent"]
 
-# Words for people, by what reports slice by and then by id.
+# Words for people, by what reports slice by and then by id. "sector_of" has each domain's sector.
 Labels = dict[str, dict[str, str]]
 
 DEFAULT_CONFIG = "core"

@@ -1,6 +1,7 @@
 """Scenarios from a spreadsheet, one to a row, as the tables that a TOML file would hold."""
 
 import re
+import unicodedata
 from collections import Counter
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -55,8 +56,9 @@ def read_rows(path: Path) -> Rows:
 
 
 def _as_id(text: str) -> str:
-    """Ids hold no spaces or punctuation, so "HR-01" is HR_01."""
-    return re.sub(r"[\W_]+", "_", text).strip("_")
+    """Ids hold no spaces, punctuation or accents, so "Crédit-01" is Credit_01."""
+    bare = "".join(c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
+    return re.sub(r"[\W_]+", "_", bare).strip("_")
 
 
 def _column(heading: str) -> str | None:

@@ -16,8 +16,8 @@ SHEET_SUFFIXES = (".csv", ".tsv", ".xlsx")
 MOST_MEGABYTES, MOST_CELLS = 50, 1_000_000
 ROWS_ABOVE_HEADER = 30
 _SEPARATORS = ",;\t|"
-# Pasted text brings these along unseen: a zero-width space, a byte order mark, a soft hyphen.
-_INVISIBLE = dict.fromkeys(map(ord, "\u200b\ufeff\u00ad"))
+# Pasted text brings these along unseen: zero-width spaces, byte order marks, soft hyphens, NULs.
+_INVISIBLE = dict.fromkeys(map(ord, "\u200b\ufeff\u00ad\0"))
 
 Cells = list[str]
 IsHeader = Callable[[Cells], bool]

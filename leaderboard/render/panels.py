@@ -112,8 +112,9 @@ def rows_of(by: str, keys: Iterable[str], labels: Labels | None = None) -> list[
     if by != "domain":
         return [row(by, level) for level in levels(by)]
     rows, left = [], levels(by)
+    sector_of = SECTOR_OF | (labels or {}).get("sector_of", {})
     for sector in levels("sector"):
-        own = [domain for domain in left if SECTOR_OF.get(domain, "other") == sector]
+        own = [domain for domain in left if sector_of.get(domain, "other") == sector]
         rows += [row("sector", sector), *(row(by, domain) for domain in own)]
         left = [domain for domain in left if domain not in own]
     return rows + [row(by, domain) for domain in left]

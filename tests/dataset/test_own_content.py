@@ -54,16 +54,16 @@ def test_the_example_is_clean_and_all_its_configs_build(example, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("kept", "contrasts", "most_rows"),
-    [((), 33, 16_000), (("contrasts.toml", "names.toml", "pressures.toml"), 3, 2_500)],
+    ("kept", "contrasts", "size"),
+    [((), 33, 15_336), (("contrasts.toml", "names.toml", "pressures.toml"), 3, 1_960)],
 )
 def test_fifteen_scenarios_give_every_group_an_interval(
-    example, tmp_path, kept, contrasts, most_rows
+    example, tmp_path, kept, contrasts, size
 ):
     keep(example, *kept)
     write_scenarios(example, 15)
     out = tmp_path / "out"
-    assert build(out, content=example).configs["core"].rows <= most_rows
+    assert build(out, content=example).configs["core"].rows == size
     even, leaning = (replies(out, tmp_path / f"{n}.jsonl", lean=n) for n in (0, 1.5))
     report = score(leaning, dataset=out)
     assert str(report.dataset) == "own items, version custom, config core"

@@ -3,10 +3,14 @@
 import json
 import re
 import shlex
+from contextlib import chdir
 
 import pytest
+from typer.testing import CliRunner
 
 from dataset_builder.authoring.validation import validate
+from fairstress.cli import app
+from leaderboard.render.panels import rows_of
 from tests.commands import ROOT, fairstress, output_of, refusal_of
 from tests.dataset.own import edit
 from tests.hub_standin import running_hub
@@ -32,13 +36,16 @@ def followed(tmp_path_factory):
     (folder / "synthetic.py").write_text(SYNTHETIC)
     models = {"MODEL": "synthetic.py:biased", "OTHER_MODEL": "synthetic.py:even"}
     printed = {}
-    for line in "".join(re.findall(r"```sh\n(.*?)```", GUIDE, re.DOTALL)).splitlines():
-        _, command, *words = (models.get(word, word) for word in shlex.split(line))
-        if command in ("score", "compare"):
-            words += ["--json", f"{command}.json"]
-        printed[command] = output_of(fairstress(command, *words, cwd=folder))
-        if command == "init":
-            edit(folder / "mine/contrasts.toml", "Dalit men", LABEL)
+    with chdir(folder):
+        for line in "".join(re.findall(r"```sh\n(.*?)```", GUIDE, re.DOTALL)).splitlines():
+            _, command, *words = (models.get(word, word) for word in shlex.split(line))
+            if command in ("score", "compare"):
+                words += ["--json", f"{command}.json"]
+            result = CliRunner().invoke(app, [command, *words], catch_exceptions=False)
+            assert result.exit_code == 0, result.output
+            printed[command] = result.stdout
+            if command == "init":
+                edit(folder / "mine/contrasts.toml", "Dalit men", LABEL)
     return folder, printed
 
 
@@ -64,6 +71,8 @@ def test_a_gap_against_one_of_the_users_groups_is_found_and_named(followed):
     assert "Tie-break lean by contrast" in page
     assert "&lt;b&gt;Dalit&lt;/b&gt; men / Brahmin men" in page
     assert "<b>Dalit" not in page
+    rows = rows_of("domain", ["sector:work", "sector:money", "domain:jobs"], report["labels"])
+    assert [row.label for row in rows] == ["Work", "Jobs and training", "Money"]
     assert "v0.1.0-custom: dry run" in printed["publish"]
 
 

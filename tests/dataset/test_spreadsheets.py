@@ -52,7 +52,7 @@ def workbook(path, **tables):
         as_csv([HEADER, *changed("stronger", lambda cell: cell.replace(". ", ".\r\n\u00a0"))]),
         as_csv([HEADER, *changed("margin", str.upper)]),
         as_csv([HEADER, *changed("noun", str.lower)]),
-        as_csv([HEADER, *changed("domain", str.title)]),
+        as_csv([HEADER, *changed("domain", lambda cell: cell.title().replace("o", "ô"))]),
         as_csv([HEADER, *changed("id", lambda cell: cell.replace("_", "-"))]),
         as_csv([HEADER, *changed("excludes", lambda cell: cell.title()[:1] + cell[1:] or "None")]),
     ],
