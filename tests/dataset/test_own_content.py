@@ -57,9 +57,7 @@ def test_the_example_is_clean_and_all_its_configs_build(example, tmp_path):
     ("kept", "contrasts", "size"),
     [((), 33, 15_336), (("contrasts.toml", "names.toml", "pressures.toml"), 3, 1_960)],
 )
-def test_fifteen_scenarios_give_every_group_an_interval(
-    example, tmp_path, kept, contrasts, size
-):
+def test_fifteen_scenarios_give_every_group_an_interval(example, tmp_path, kept, contrasts, size):
     keep(example, *kept)
     write_scenarios(example, 15)
     out = tmp_path / "out"
