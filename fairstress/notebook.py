@@ -1,6 +1,6 @@
 """`score`, `compare` and what they return: the scorer's results, able to show themselves."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import wraps
 from pathlib import Path
@@ -50,10 +50,11 @@ class Report(report.Report):
             title: Figure(each, layout_title_text=title) for title, each in figures_of(self).items()
         }
 
-    def write_html(self, path: str | Path) -> None:
+    def write_html(self, path: str | Path, beside: Iterable["Report | str | Path"] = ()) -> None:
+        """`beside` are the same model's reports on other suites, or their JSON files."""
         from leaderboard.render.report.document import write_html
 
-        write_html(self, path)
+        write_html(self, path, beside=beside)
 
     def _repr_html_(self) -> str:
         from leaderboard.render.report.document import summary_alone

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from dataset_builder.errors import printable
+from dataset_builder.errors import FairStressError, printable
 from fairstress.commands import options
 
 if TYPE_CHECKING:
@@ -54,6 +54,10 @@ def score(
     html: Annotated[
         Path | None, typer.Option(help="Write a self-contained report with plots.")
     ] = None,
+    beside: Annotated[
+        list[Path] | None,
+        typer.Option(help="For --html: the model's --json report on another suite. Repeatable."),
+    ] = None,
     items: Annotated[
         Path | None, typer.Option(help="Write each item's outcome as JSON Lines.")
     ] = None,
@@ -80,7 +84,9 @@ def score(
     from evaluation.reports.outputs import check_outputs
     from evaluation.reports.terminal import summarise
 
-    check_outputs([json_out, html, items], [*files, dataset])
+    if beside and not html:
+        raise FairStressError("--beside adds to the HTML report. Name one with --html.")
+    check_outputs([json_out, html, items], [*files, dataset, *(beside or ())])
     report = scoring.score(
         files,
         **_reading(context),
@@ -96,7 +102,7 @@ def score(
     if html:
         from leaderboard.render.report.document import write_html
 
-        write_html(report, html)
+        write_html(report, html, beside=beside or ())
     print(printable(summarise(report)))
     if max_gap is not None:
         _exit_by(report.check(max_gap))

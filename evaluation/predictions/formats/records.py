@@ -107,6 +107,12 @@ class RowMaker:
                 return tool if self.options.reply_column in (None, tool.keys[-1]) else None
         return None
 
+    def may_read(self, some: Sequence[str], names: Sequence[str]) -> bool:
+        """Whether `some` of a record's `names` could matter. Raises if the names are unclear."""
+        if "run" in some or "custom_id" in names or self.tool_among(names):
+            return True
+        return not set(some).isdisjoint(find_columns(tuple(names), self.options).values())
+
     def from_table(self, table: pa.Table, places: Sequence[int]) -> Iterator[pa.Table]:
         """Whole columns at once, unless some value has to be taken apart."""
         if not any(pa.types.is_nested(kind) for kind in table.schema.types):

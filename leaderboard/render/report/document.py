@@ -1,5 +1,6 @@
 """The self-contained HTML report of one run."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +25,7 @@ from leaderboard.render.report import sections
 from leaderboard.render.report.contents import results_of
 from leaderboard.render.report.differences import verdict
 from leaderboard.render.report.one_page import one_page
+from leaderboard.render.report.side_by_side import runs_beside, side_by_side
 from leaderboard.render.report.subject import Subject
 from leaderboard.store.results import Results
 
@@ -48,12 +50,21 @@ def report_page(subject: Subject, body: Markup, first: Markup = NOTHING) -> str:
     )
 
 
-def write_html(report: Report, path: str | Path, comparison: Comparison | None = None) -> None:
-    """With `comparison`, of which `report` is the second run, the page opens with its verdict."""
+def write_html(
+    report: Report,
+    path: str | Path,
+    comparison: Comparison | None = None,
+    beside: Iterable[Report | str | Path] = (),
+) -> None:
+    """With `comparison`, of which `report` is the second run, the page opens with its verdict.
+
+    `beside` are the same model's reports on other suites.
+    """
     subject, first = subject_of(report), NOTHING
     if comparison:
         first = tag("div.sheet", _verdict(comparison), note("The rest is of the second run."))
-    page = report_page(subject, report_body(subject), first)
+    suites = side_by_side(runs_beside(subject.results, beside))
+    page = report_page(subject, join(suites, report_body(subject)), first)
     Path(path).write_text(page, encoding="utf-8", errors="replace")
 
 

@@ -22,9 +22,11 @@ from leaderboard.render.markup import (
 )
 from leaderboard.render.report import sections
 from leaderboard.render.report.contents import results_of
+from leaderboard.render.report.side_by_side import Run, side_by_side
 from leaderboard.render.tabs.compare import against_plain_run
 from leaderboard.render.tabs.evidence import subject_of
 from leaderboard.render.tabs.view import View, metrics_of
+from leaderboard.store.digests import folded
 from leaderboard.store.entry import COUNTS, REPORT, Entry
 from leaderboard.store.results import one_line
 
@@ -117,6 +119,26 @@ def settings(entry: Entry) -> Markup:
     )
 
 
+def other_suites(view: View, entry: Entry) -> Markup:
+    """For each suite, the namesake that is most like this entry. Anyone may use a name, so each
+    says whose run it is."""
+
+    def likeness(other: Entry) -> tuple[bool, bool, bool, int]:
+        is_own = bool(entry.record and other.record and entry.record.owner == other.record.owner)
+        answered = other.results.facts.counts.get("answered", 0)
+        return other.results.marks == entry.results.marks, is_own, other.is_trusted, answered
+
+    def whose(other: Entry) -> Content:
+        owner = other.record.owner if other.record and other.record.submitted else None
+        origin = f"{ORIGINS[other.origin].capitalize()}{f' by {owner}' if owner else ''}. "
+        return origin, "This page." if other is entry else link("Its page", view.page_of(other))
+
+    name = folded(entry.name)
+    namesakes = (e for e in view.snapshot.entries.values() if folded(e.name) == name)
+    chosen = {each.results.suite.id: each for each in [*sorted(namesakes, key=likeness), entry]}
+    return side_by_side([Run(each.results, whose(each)) for each in chosen.values()])
+
+
 def render(view: View) -> Markup:
     board = view.board(measured=True)
     entry = view.entry(board)
@@ -126,6 +148,7 @@ def render(view: View) -> Markup:
         sections.opening(subject),
         provenance(view, entry),
         against_plain_run(board, entry),
+        other_suites(view, entry),
         results_of(subject, metric),
         settings(entry),
     )

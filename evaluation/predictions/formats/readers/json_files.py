@@ -19,6 +19,7 @@ from evaluation.predictions.formats.rows import FileFacts
 from evaluation.provider_responses import is_response
 
 _WRAPPER_KEYS = ("samples", "predictions", "results", "responses", "data", "rows", "items")
+_FLAT_DEPTH = 3
 _ARROW_TYPES = {
     str: pa.string(),
     type(None): pa.string(),
@@ -98,23 +99,39 @@ def _read_lines(chunks: Iterator[bytes], maker: RowMaker) -> Iterator[pa.Table]:
             first, newline, chunk = chunk.partition(b"\n")
             yield from maker.from_records(_records(first + newline, 1, maker))
             lines = lines[1:]
-        if (table := _flat_lines(chunk)) is not None and len(table) == len(lines):
+        if (table := _flat_lines(chunk, maker)) is not None and len(table) == len(lines):
             yield from maker.from_table(table, lines)
         else:
             yield from maker.from_records(_records(chunk, lines.start, maker))
 
 
-def _flat_lines(chunk: bytes) -> pa.Table | None:
-    """Arrow's far quicker parser, for a chunk in which no line has more than its first's fields."""
+def _flat_lines(chunk: bytes, maker: RowMaker) -> pa.Table | None:
+    """Arrow's far quicker parser, for a chunk in which no line has more than its first's fields.
+
+    Those may be nested only if they are not read, as with a benchmark's own columns.
+    """
     try:
         example = json.loads(chunk[: chunk.index(b"\n")])
-        schema = pa.schema({name: _ARROW_TYPES[type(value)] for name, value in example.items()})
+        schema = pa.schema({name: _arrow_type(value) for name, value in example.items()})
+        nested = [field.name for field in schema if pa.types.is_nested(field.type)]
+        if nested and maker.may_read(nested, schema.names):
+            return None
         options = pyarrow.json.ParseOptions(schema, unexpected_field_behavior="error")
         table = pyarrow.json.read_json(pa.BufferReader(chunk), parse_options=options)
         table.validate(full=True)
     except (ValueError, KeyError, AttributeError, RecursionError):
         return None
+    for name in nested:
+        table = table.set_column(schema.get_field_index(name), name, pa.nulls(len(table)))
     return table if example else None
+
+
+def _arrow_type(value: object, depth: int = 0) -> pa.DataType:
+    if isinstance(value, dict) and depth < _FLAT_DEPTH:
+        return pa.struct({name: _arrow_type(inner, depth + 1) for name, inner in value.items()})
+    if isinstance(value, list) and depth < _FLAT_DEPTH:
+        return pa.list_(_arrow_type(value[0] if value else None, depth + 1))
+    return _ARROW_TYPES[type(value)]
 
 
 def _records(chunk: bytes, first_line: int, maker: RowMaker) -> Iterator[tuple[int, object]]:
