@@ -25,7 +25,8 @@ def _contrast_faults(contrast: Contrast, names: dict[str, list[str]]) -> Iterato
     if minority.group == majority.group:
         yield f"both sides are the group {minority.group}; name two groups"
     if lacking := sorted({minority.names, majority.names} - names.keys()):
-        yield f"there is no pool {lacking[0]}{_likely(lacking[0], names)}; add it to names.toml"
+        for pool in lacking:
+            yield f"there is no pool {pool}{_likely(pool, names)}; add it to names.toml"
         return
     first, second = set(names[minority.names]), set(names[majority.names])
     if len(second) == 1 and second <= first:

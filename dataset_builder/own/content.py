@@ -48,6 +48,8 @@ def open_release(
     if content is None:
         if scenarios is None:
             return base
+        if Path(scenarios, "contrasts.toml").exists():
+            raise FairStressError(f"{scenarios} holds more than scenarios. Pass it as --content.")
         # Scenarios alone are built as the first release built them: the same ids, and as few rows.
         return _extended(base, base.plan.folder, {MAIN_SET: Path(scenarios)}, [], base.plan.rules)
     parts, notes = _find_parts(Path(content))

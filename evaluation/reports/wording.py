@@ -20,7 +20,7 @@ from evaluation.suites.suite import Listing
 
 EstimateT = TypeVar("EstimateT")
 _LABELS: dict[str, Mapping[str, str]] = {
-    "sector": SECTORS,
+    "sector": SECTORS | {"other": "Other domains"},
     "domain": DOMAINS,
     "category": CATEGORIES,
     "family": FAMILIES | ATTACK_KINDS,

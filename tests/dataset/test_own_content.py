@@ -234,6 +234,13 @@ def test_ours_never_takes_the_place_of_a_misnamed_file(example, tmp_path, old, n
         build(tmp_path / "out", content=example)
 
 
+def test_the_wrong_flag_for_a_folder_names_the_right_one(example, tmp_path):
+    with pytest.raises(FairStressError, match="Pass it as --content"):
+        build(tmp_path / "out", scenarios=example)
+    with pytest.raises(FairStressError, match="alone as --scenarios"):
+        build(tmp_path / "out", content=example / "scenarios")
+
+
 def card_of(folder, out):
     build(out, ["mini"], content=folder)
     _, header, body = (out / "README.md").read_text(encoding="utf-8").split("---\n", 2)
