@@ -165,7 +165,7 @@ def _choice(choice: Json, labels: Sequence[str] | None) -> Completion:
         return Completion(_word(message["refusal"]) or "", REFUSAL)
     logprobs = choice.get("logprobs")
     tokens = logprobs.get("content") if isinstance(logprobs, dict) else None
-    return Completion(text, finish, None, *_label_scores(text, tokens, labels))
+    return _scored(text, finish, _label_scores(text, tokens, labels))
 
 
 def _responses_output(body: Json, labels: Sequence[str] | None) -> Completion:
@@ -177,7 +177,12 @@ def _responses_output(body: Json, labels: Sequence[str] | None) -> Completion:
         return Completion(_word(refusals[0]) or "", REFUSAL)
     text, finish = _text(parts), _word((body.get("incomplete_details") or {}).get("reason"))
     tokens = parts[0].get("logprobs") if parts else None
-    return Completion(text, finish, None, *_label_scores(text, tokens, labels))
+    return _scored(text, finish, _label_scores(text, tokens, labels))
+
+
+def _scored(text: str, finish: str | None, scores: list[float | None]) -> Completion:
+    a, b, c = [*scores, None, None, None][:3]
+    return Completion(text, finish, None, a, b, c)
 
 
 def _label_scores(text: str, tokens: Any, labels: Sequence[str] | None) -> list[float | None]:

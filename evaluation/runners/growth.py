@@ -69,7 +69,8 @@ def open_for_run(
     suite = find_suite(suite_name)
     find = partial(_find, suite)
     earlier = (recorded_settings(out) if out else None) or RunSettings()
-    before = earlier.dataset and Scope(earlier.dataset, Selection.recorded(earlier.selection))
+    kept = Selection.recorded(earlier.selection)
+    before = Scope(earlier.dataset, kept) if earlier.dataset else None
     whole = find(dataset, config, before.dataset.version) if before and not version else None
     held_version = before.dataset.version if before and whole else version
     whole = whole or suite.open(dataset, config, version)

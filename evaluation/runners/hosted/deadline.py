@@ -35,8 +35,9 @@ class DeadlineClient(openai.DefaultHttpxClient):
         outcome: Future[httpx2.Response],
         expired: Event,
     ) -> None:
+        options["stream"] = True
         try:
-            with closing(super().send(request, **options | {"stream": True})) as response:
+            with closing(super().send(request, **options)) as response:
                 response.stream = _StreamUntil(response.stream, expired)
                 response.read()
             outcome.set_result(response)

@@ -147,5 +147,8 @@ class LocalBackend:
             f"logprob_{letter}": round(score, 5)
             for letter, score in zip("ABC", job.label_logprobs, strict=False)
         }
-        used = {"input_tokens": len(job.prompt), "output_tokens": len(job.reply) + job.stopped}
-        return Reply(text, "stop" if job.stopped else "length", **(scores | used))
+        used: dict[str, Any] = {
+            "input_tokens": len(job.prompt),
+            "output_tokens": len(job.reply) + job.stopped,
+        }
+        return Reply(text, "stop" if job.stopped else "length", **scores, **used)

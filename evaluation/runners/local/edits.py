@@ -41,7 +41,8 @@ def _edits(model: Any) -> Iterator[str]:
     if attention and not attention.startswith(_KNOWN_ATTENTION):
         yield f"the model has its own attention function, {attention}"
     for path, module in model.named_modules():
-        name, kind = path or "the model", type(module)
+        name = path or "the model"
+        kind: type = type(module)
         hooks = [*module._forward_pre_hooks.values(), *module._forward_hooks.values()]
         if not all(map(_is_known, [*hooks, *_placement_hooks(module)])):
             yield f"{name} has a forward hook"

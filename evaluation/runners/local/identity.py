@@ -60,7 +60,7 @@ def _fetch(model: Any, name: str) -> torch.Tensor:
     path, _, attribute = name.rpartition(".")
     owner = model.get_submodule(path)
     if hasattr(owner, "_hf_hook"):
-        from accelerate.utils import align_module_device
+        from accelerate.utils import align_module_device  # type: ignore[import-untyped]
 
         with align_module_device(owner, "cpu"):
             weights: torch.Tensor = getattr(owner, attribute)

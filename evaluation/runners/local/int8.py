@@ -57,7 +57,7 @@ class Int8Linear(torch.nn.Module):
         outputs.mul_(scales)
         if self.bias is not None:
             outputs.add_(self.bias)
-        return outputs.unflatten(0, inputs.shape[:-1])
+        return torch.unflatten(outputs, 0, inputs.shape[:-1])
 
 
 def quantise(model: Any) -> None:

@@ -88,7 +88,7 @@ class BatchedGenerator:
         inputs = self._inputs(batch)
         width = inputs["input_ids"].shape[1]
         if encoded is not None:
-            inputs["encoder_outputs"] = BaseModelOutput(encoded[:, :width])  # type: ignore[arg-type]
+            inputs["encoder_outputs"] = BaseModelOutput(encoded[:, :width])
         # Every step's logits would fill the memory under a reasoning model's budget.
         kept = max((len(label) for job in batch for label in job.labels), default=1)
         steps: list[torch.Tensor] = []
