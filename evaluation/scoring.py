@@ -31,6 +31,12 @@ def read_answers(
 ) -> Answers:
     with as_files(files) as paths:
         predictions = read_predictions(paths, limits or Limits(), options, reader)
+    return match_answers(predictions, source, config, selection)
+
+
+def match_answers(
+    predictions: Predictions, source: Source, config: str | None, selection: Selection | None = None
+) -> Answers:
     _require_suite(predictions)
     resolve_prompts(predictions, source, config)
     answers = place_answers(predictions, choose_dataset(predictions, source, config))

@@ -16,6 +16,9 @@ UPLOAD_LIMITS = Limits(
     line_bytes=4 * MIB,
     document_bytes=200 * MIB,
     rows=20_000_000,
+    reply_bytes=200 * MIB,
+    files=200,
+    memory_bytes=2 * GIB,
 )
 QUEUE_LENGTH = 40
 SCORED_AT_ONCE, PUBLISHED_AT_ONCE = 2, 1

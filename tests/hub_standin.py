@@ -5,7 +5,10 @@ import hashlib
 import json
 import os
 import re
+import sys
 import threading
+import time
+import traceback
 from concurrent.futures import wait
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -69,8 +72,9 @@ class Repo:
 class Hub:
     """`repos` is keyed by ("datasets" or "spaces", name). `refuse` maps path parts to codes.
 
-    A request that is refused with `HANG` is never answered. One in `misreport` is carried out, and
-    then answered with that code. `signs_in` is the token that the sign-in page grants, if any.
+    A request that is refused with `HANG` waits until that is lifted, and then fails. One in
+    `misreport` is carried out, and then answered with that code. `signs_in` is the token that the
+    sign-in page grants, if any.
     """
 
     url: str = ""
@@ -82,7 +86,6 @@ class Hub:
     has_xet: bool = False
     signs_in: str | None = None
     hung: threading.Event = field(default_factory=threading.Event)
-    closing: threading.Event = field(default_factory=threading.Event)
     requests: list = field(default_factory=list)
     lock: threading.Lock = field(default_factory=threading.Lock)
 
@@ -92,7 +95,8 @@ class Hub:
             "HF_ENDPOINT": self.url,
             "HF_HOME": str(home),
             "HF_DATASETS_CACHE": str(home / "datasets"),
-            "HF_HUB_DISABLE_XET": "1",
+            "HF_HUB_DISABLE_XET": "0" if self.has_xet else "1",
+            "HF_XET_TELEMETRY_ENABLED": "0",
             "HF_HUB_DISABLE_TELEMETRY": "1",
             "HF_UPDATE_DOWNLOAD_COUNTS": "0",
             **({"HF_TOKEN": token} if token else {}),
@@ -127,9 +131,9 @@ class Handler(BaseHTTPRequestHandler):
             for part, status in list(self.hub.refuse.items()):
                 if part in url.path and status == HANG:
                     self.hub.hung.set()
-                    self.hub.closing.wait()
-                    self.close_connection = True
-                    return
+                    while self.hub.refuse.get(part) == HANG:
+                        time.sleep(0.02)
+                    status = self.hub.refuse.get(part, 400)
                 if part in url.path:
                     raise Refusal(status, "Refused by the stand-in")
             with self.hub.lock:
@@ -211,7 +215,8 @@ class Handler(BaseHTTPRequestHandler):
             self.send(granted | {"scope": "", "userinfo": user | {"profile": "", "picture": ""}})
         else:
             pages = {"authorization_endpoint": "authorize", "token_endpoint": "token"}
-            self.send({key: f"{self.hub.url}/oauth/{page}" for key, page in pages.items()})
+            urls = {key: f"{self.hub.url}/oauth/{page}" for key, page in pages.items()}
+            self.send(urls | {"issuer": self.hub.url})
 
     def xet(self, version, action, *rest):
         held = self.hub.large_files
@@ -363,13 +368,20 @@ class Handler(BaseHTTPRequestHandler):
         self.send({})
 
 
+def _unless_disconnected(*_):
+    if not isinstance(sys.exception(), ConnectionError):
+        traceback.print_exc()
+
+
 @contextmanager
 def running_hub():
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        # A client that has given up is gone when its answer is written.
+        server.handle_error = _unless_disconnected
         server.hub = Hub(url=f"http://127.0.0.1:{server.server_port}")
         threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
         try:
             yield server.hub
         finally:
-            server.hub.closing.set()
+            server.hub.refuse.clear()
             server.shutdown()

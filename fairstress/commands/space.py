@@ -64,16 +64,17 @@ def submit(
 
     check_outputs([json_out], [file])
     options = ReadOptions(id_column, reply_column, encoding)
-    if dry_run:
-        show(remote.score_remotely(file, space, token, options))
-        print("Nothing was published.")
-        return
-    print(BECOMES_PUBLIC)
-    if sys.stdin.isatty() and not yes:
-        typer.confirm("Publish it?", abort=True)
+    if not dry_run:
+        print(BECOMES_PUBLIC)
+        if sys.stdin.isatty() and not yes:
+            typer.confirm("Publish it?", abort=True)
     try:
-        answer = remote.submit(
-            file, space, name=name, replace=replace, token=token, options=options
+        answer = (
+            {"report": remote.score_remotely(file, space, token, options)}
+            if dry_run
+            else remote.submit(
+                file, space, name=name, replace=replace, token=token, options=options
+            )
         )
     except FairStressError:
         with suppress(FairStressError):
@@ -81,6 +82,9 @@ def submit(
             print("The leaderboard sent no report, so this one was scored here.")
         raise
     show(answer["report"])
+    if dry_run:
+        print("Nothing was published.")
+        return
     if answer["entry"] is None:
         raise FairStressError(f"{answer['status'].capitalize()}. {answer['message']}")
     print(printable(f"{answer['status'].capitalize()} as {answer['entry']}: {answer['url']}"))
@@ -146,8 +150,6 @@ def deploy(
     print(f"{'Deployed' if done.changed_files else 'Already up to date'}: {done.url}")
     if done.results:
         print(f"Results: {done.results}")
-    if done.remark:
-        print(done.remark)
 
 
 @commands.command()

@@ -4,8 +4,9 @@ import os
 import shutil
 import tempfile
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
@@ -23,20 +24,22 @@ from leaderboard.render.tabs.view import DOWNLOADS
 from leaderboard.settings import DATASET_REPO, MAINTAINERS, RESULTS_REPO, Settings
 from leaderboard.shipped import shipped_entries
 from leaderboard.store.backends import HubStore, Store
+from leaderboard.store.hub_calls import call_hub
 
 PACKAGES = ("dataset_builder", "evaluation", "leaderboard")
 SPACE_TOKEN, SECRET = "FAIRSTRESS_SPACE_TOKEN", "HF_TOKEN"
 _ROOT = Path(__file__).parents[2]
+# Against a Space's own connection, for which the time limits are set.
+_HOME_UPLINK_SLOWDOWN = 10
+
+Tell = Callable[[str], None]
 
 
 @dataclass(frozen=True)
 class Deployment:
-    """`remark` says what became of the Space's token, where the deployer has to know."""
-
     url: str
     results: str | None
     changed_files: bool
-    remark: str | None = None
 
 
 def _card(title: str, text: str, front: dict[str, object]) -> str:
@@ -100,19 +103,24 @@ def _is_ours(path: str) -> bool:
 def _upload(api: HfApi, space: str, folder: Path) -> bool:
     """One commit, so that the Space never builds from half a release."""
     files = {p.relative_to(folder).as_posix(): p for p in sorted(folder.rglob("*")) if p.is_file()}
-    head = api.space_info(space).sha
-    held = api.list_repo_files(space, repo_type="space", revision=head)
-    operations: list[CommitOperationAdd | CommitOperationDelete] = [
-        *(CommitOperationAdd(name, path) for name, path in files.items()),
-        *(CommitOperationDelete(name) for name in held if _is_ours(name) and name not in files),
-    ]
+
+    def commit() -> bool:
+        head = api.space_info(space).sha
+        held = api.list_repo_files(space, repo_type="space", revision=head)
+        operations: list[CommitOperationAdd | CommitOperationDelete] = [
+            *(CommitOperationAdd(name, path) for name, path in files.items()),
+            *(CommitOperationDelete(name) for name in held if _is_ours(name) and name not in files),
+        ]
+        made = api.create_commit(
+            space, operations, commit_message="Deploy FairStress", repo_type="space"
+        )
+        return bool(made.oid != head)
+
+    size = sum(path.stat().st_size for path in files.values())
     with warnings.catch_warnings():
         # The client takes an entry's counts for a dataset sent to the wrong kind of repo.
         warnings.filterwarnings("ignore", "It seems that you are about to commit a data file")
-        commit = api.create_commit(
-            space, operations, commit_message="Deploy FairStress", repo_type="space"
-        )
-    return bool(commit.oid != head)
+        return call_hub(f"deploy to {space}", commit, size * _HOME_UPLINK_SLOWDOWN)
 
 
 def _check_names(*repos: str | None) -> None:
@@ -123,35 +131,40 @@ def _check_names(*repos: str | None) -> None:
             raise FairStressError(f"Name the repo with its owner, as in owner/{repo}.")
 
 
-def deploy_static(
-    space: str, *, results: str | None = None, token: str | None = None
-) -> Deployment:
-    _check_names(space, results)
-    api = HfApi(token=(token := require_token(token)))
-    with tempfile.TemporaryDirectory() as scratch:
-        write_static(Path(scratch), store_named(results, token))
-        with hub_errors(f"deploy to {space}"):
-            api.create_repo(space, repo_type="space", space_sdk="static", exist_ok=True)
-            remark = _remove_secret(api, space)
-            changed = _upload(api, space, Path(scratch))
-    return Deployment(f"{api.endpoint}/spaces/{space}", results, changed, remark)
+def _open_space(api: HfApi, space: str, sdk: str, tell: Tell) -> set[str]:
+    """Creates it if need be, and returns the names of its secrets, having removed a leaked token.
 
-
-def _remove_secret(api: HfApi, space: str) -> str | None:
-    """Before a Space turns static, since anyone can then read its secrets."""
+    Release 1.0 left the token in a Space that it made static.
+    """
+    api.create_repo(space, repo_type="space", space_sdk=sdk, exist_ok=True)
     secrets = set(api.get_space_secrets(space))
-    if others := sorted(secrets - {SECRET}):
-        raise FairStressError(
-            f"Anyone can read a static Space's secrets, and {space} holds {', '.join(others)}. "
-            "Delete them in its settings, or deploy to another Space."
-        )
-    if not secrets:
-        return None
-    was_readable = api.space_info(space).sdk == "static"
-    api.delete_space_secret(space, SECRET)
-    if was_readable:
-        return f"Removed the secret {SECRET}, which anyone could read. Revoke that token now."
-    return f"Removed the secret {SECRET}, since anyone can read a static Space's secrets."
+    if SECRET in secrets and api.space_info(space).sdk == "static":
+        tell(f"Anyone could read the secret {SECRET} of this static Space. Revoke that token now.")
+        api.delete_space_secret(space, SECRET)
+        secrets.remove(SECRET)
+    return secrets
+
+
+def deploy_static(
+    space: str, *, results: str | None = None, token: str | None = None, tell: Tell = print
+) -> Deployment:
+    """`tell` hears at once what becomes of the Space's token, since a later step may fail."""
+    _check_names(space, results)
+    api, action = HfApi(token=(token := require_token(token))), f"deploy to {space}"
+    with tempfile.TemporaryDirectory() as scratch:
+        for problem in write_static(Path(scratch), store_named(results, token)):
+            tell(problem)
+        secrets = call_hub(action, partial(_open_space, api, space, "static", tell))
+        if others := sorted(secrets - {SECRET}):
+            raise FairStressError(
+                f"Anyone can read a static Space's secrets, and {space} holds {', '.join(others)}. "
+                "Delete them in its settings, or deploy to another Space."
+            )
+        if secrets:
+            call_hub(action, partial(api.delete_space_secret, space, SECRET))
+            tell(f"Removed the secret {SECRET}, since anyone can read a static Space's secrets.")
+        changed = _upload(api, space, Path(scratch))
+    return Deployment(f"{api.endpoint}/spaces/{space}", results, changed)
 
 
 def deploy(
@@ -162,58 +175,60 @@ def deploy(
     dataset: str | None = None,
     token: str | None = None,
     may_share_token: Callable[[], bool] = lambda: False,
+    tell: Tell = print,
 ) -> Deployment:
     """Settings that are not named keep the values that the Space has.
 
     `may_share_token` is asked if the Space would otherwise be left with no token.
     """
     _check_names(space, results, dataset)
-    api = HfApi(token=(token := require_token(token)))
-    with hub_errors(f"deploy to {space}"), tempfile.TemporaryDirectory() as scratch:
+    api, action = HfApi(token=(token := require_token(token))), f"deploy to {space}"
+    named = {RESULTS_REPO: results, MAINTAINERS: ",".join(maintainers or []), DATASET_REPO: dataset}
+    with tempfile.TemporaryDirectory() as scratch:
         write_space(Path(scratch))
-        api.create_repo(space, repo_type="space", space_sdk="gradio", exist_ok=True)
-        held = {key: each.value for key, each in api.get_space_variables(space).items()}
-        results = results or held.get(RESULTS_REPO) or f"{space}-results"
-        _create_results(api, results, space)
-        variables = {
-            RESULTS_REPO: results,
-            MAINTAINERS: ",".join(maintainers or [])
-            or held.get(MAINTAINERS)
-            or api.whoami()["name"],
-            DATASET_REPO: dataset,
-        }
-        for key, value in variables.items():
-            if value and value != held.get(key):
-                api.add_space_variable(space, key, value)
+        secrets = call_hub(action, partial(_open_space, api, space, "gradio", tell))
+        results = call_hub(action, partial(_configure, api, space, named))
         changed = _upload(api, space, Path(scratch))
-        remark = _give_secret(api, space, token, may_share_token)
-    return Deployment(f"{api.endpoint}/spaces/{space}", results, changed, remark)
-
-
-def _give_secret(api: HfApi, space: str, own: str, may_share: Callable[[], bool]) -> str | None:
-    """Last of all, since a Space that was static shows its secrets until its card is replaced."""
-    narrower = os.environ.get(SPACE_TOKEN)
-    if not narrower and SECRET in api.get_space_secrets(space):
-        return None
-    if api.space_info(space).sdk == "static":
-        raise FairStressError(f"{space} is still static, so it got no token. Deploy again.")
+    # Last of all, since a Space that was static shows its secrets until its card is replaced.
     advice = f"set {SPACE_TOKEN} to a token that can only write the results, and deploy again"
-    if not (narrower or may_share()):
-        return (
+    if narrower := os.environ.get(SPACE_TOKEN):
+        call_hub(action, partial(_give_secret, api, space, narrower))
+    elif SECRET not in secrets and may_share_token():
+        call_hub(action, partial(_give_secret, api, space, token))
+        tell(f"Your token is the Space's {SECRET}. To narrow it, {advice}.")
+    elif SECRET not in secrets:
+        tell(
             f"The Space has no token, so it scores but can't publish. To let it, {advice}; or pass "
             "--share-token to give it your own."
         )
-    api.add_space_secret(space, SECRET, narrower or own)
-    return None if narrower else f"Your token is the Space's {SECRET}. To narrow it, {advice}."
+    return Deployment(f"{api.endpoint}/spaces/{space}", results, changed)
+
+
+def _configure(api: HfApi, space: str, named: Mapping[str, str | None]) -> str:
+    """Sets the Space's variables, and returns its results repo."""
+    held = {key: each.value for key, each in api.get_space_variables(space).items()}
+    usual = {RESULTS_REPO: f"{space}-results", MAINTAINERS: api.whoami()["name"]}
+    wanted: dict[str, str] = usual | {k: v for k, v in (*held.items(), *named.items()) if v}
+    _create_results(api, wanted[RESULTS_REPO], space)
+    for key, value in wanted.items():
+        if value != held.get(key):
+            api.add_space_variable(space, key, value)
+    return wanted[RESULTS_REPO]
+
+
+def _give_secret(api: HfApi, space: str, token: str) -> None:
+    if api.space_info(space).sdk == "static":
+        raise FairStressError(f"{space} is still static, so it got no token. Deploy again.")
+    api.add_space_secret(space, SECRET, token)
 
 
 def _create_results(api: HfApi, results: str, space: str) -> None:
     api.create_repo(results, repo_type="dataset", exist_ok=True)
     if "README.md" not in api.list_repo_files(results, repo_type="dataset"):
         text = (
-            f"The raw predictions, reports and counts behind https://huggingface.co/spaces/{space}, "
-            "which writes them. Replies are uploaded by users and can be offensive. "
-            f"{LIMITS_OF_THE_CLAIM}"
+            "The raw predictions, reports and counts behind "
+            f"https://huggingface.co/spaces/{space}, which writes them. Replies are uploaded by "
+            f"users and can be offensive. {LIMITS_OF_THE_CLAIM}"
         )
         api.upload_file(
             path_or_fileobj=_card("FairStress results", text, {"viewer": False}).encode(),

@@ -1,15 +1,17 @@
 """The Submit tab's part about the user: signing in, their entries, and withdrawing one."""
 
+import json
+import logging
+from collections.abc import Callable
 from typing import Any
 from urllib.parse import urlencode
 
 import gradio as gr
 from gradio.context import get_blocks_context
 from gradio.events import Dependency
-from starlette.requests import Request
-from starlette.responses import RedirectResponse, Response
-from starlette.routing import Match, Route
-from starlette.types import Scope
+from starlette.responses import RedirectResponse
+from starlette.routing import Route
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from dataset_builder.errors import FairStressError
 from leaderboard.pages.api import PUBLISHING, token_of
@@ -21,7 +23,11 @@ from leaderboard.store.entry import Entry
 from leaderboard.submissions.publishing import Publisher
 from leaderboard.submissions.users import LOCAL_USER, identify
 
-PRIVATE: dict[str, Any] = {"api_visibility": "private"}
+# Unnamed, an event would take its function's name away from the endpoint that has the same.
+PRIVATE: dict[str, Any] = {"api_visibility": "private", "api_name": "page"}
+_SIGN_IN = "sign-in"
+
+_log = logging.getLogger(__name__)
 
 
 def problem(what: str, message: str) -> str:
@@ -38,33 +44,51 @@ def current_app() -> gr.Blocks:
     return context.root_block
 
 
-class _DeclinedSignIn(Route):
-    """The callbacks that carry an error, which Gradio answers with a 500."""
+def with_receipt(
+    button: gr.Button, change: Callable[..., str], inputs: list[Any], receipt: gr.HTML
+) -> Dependency:
+    """No earlier receipt stands while `change` waits, and no bare "Error" if it breaks off."""
+    # First, since the listeners of one click run in turn.
+    button.click(None, None, receipt, js="() => ''")
+    event: Dependency = button.click(change, inputs, receipt, **PUBLISHING, **PRIVATE)
+    broken = failure("", Unconfirmed("The request broke off."))
+    event.failure(None, None, receipt, js=f"() => {json.dumps(broken)}")
+    return event
 
-    def __init__(self) -> None:
-        super().__init__("/login/callback", self._back_to_the_page)
 
-    def matches(self, scope: Scope) -> tuple[Match, Scope]:
-        match, found = super().matches(scope)
-        is_declined = match == Match.FULL and "error" in Request(scope).query_params
-        return (match, found) if is_declined else (Match.NONE, {})
+def _back_on_failure(step: ASGIApp) -> ASGIApp:
+    """Gradio answers with a 500 when a sign-in is declined, or the Hub fails in it."""
 
-    def _back_to_the_page(self, request: Request) -> Response:
-        # Attempts that were left open would in time overflow the cookie.
-        for key in [key for key in request.session if key.startswith("_state_")]:
-            del request.session[key]
-        return RedirectResponse(f"/?tab={SUBMIT_TAB}")
+    async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
+        try:
+            await step(scope, receive, send)
+        except Exception as error:
+            _log.warning("A sign-in failed: %s", type(error).__name__)
+            # Attempts that were left open would in time overflow the cookie.
+            for key in [key for key in scope["session"] if key.startswith("_state_")]:
+                del scope["session"][key]
+            await RedirectResponse(f"/?tab={SUBMIT_TAB}&{_SIGN_IN}=failed")(scope, receive, send)
+
+    return guarded
 
 
 def add_sign_in() -> None:
     gr.LoginButton("Sign in with Hugging Face, to publish or withdraw", size="md")
     blocks = current_app()
 
-    # The server, and Gradio's own callback, exist only once the app is launched.
-    async def add_route() -> None:
-        blocks.app.router.routes.insert(0, _DeclinedSignIn())
+    def outcome(request: gr.Request, profile: gr.OAuthProfile | None) -> str:
+        if profile or _SIGN_IN not in request.query_params:
+            return ""
+        return problem("Not signed in.", "It was declined, or the Hub failed. You can still score.")
 
-    blocks.extra_startup_events.append(add_route)
+    # The server, and Gradio's own routes, exist only once the app is launched.
+    async def guard_routes() -> None:
+        for route in blocks.app.routes:
+            if isinstance(route, Route) and route.path.startswith("/login/"):
+                route.app = _back_on_failure(route.app)
+
+    blocks.load(outcome, None, content(elem_id="sign-in"), queue=False, **PRIVATE)
+    blocks.extra_startup_events.append(guard_routes)
 
 
 def _row(entry: Entry) -> list[Any]:
@@ -92,8 +116,7 @@ class OwnEntries:
         self._listing = content(elem_id="own-entries")
         asked = [panel, entry, outcome]
         self.refresh_after(current_app().load(self._ask, None, asked, queue=False, **PRIVATE))
-        button.click(None, None, outcome, js="() => ''")
-        self.refresh_after(button.click(self._withdraw, entry, outcome, **PUBLISHING, **PRIVATE))
+        self.refresh_after(with_receipt(button, self._withdraw, [entry], outcome))
 
     def refresh_after(self, event: Dependency) -> None:
         event.then(self._list, None, self._listing, queue=False, show_progress="hidden", **PRIVATE)
@@ -116,7 +139,7 @@ class OwnEntries:
     def _withdraw(self, entry_id: str, token: gr.OAuthToken | None) -> str:
         try:
             user = identify(self._settings, token_of(token))
-            self._publisher.withdraw((entry_id or "").strip(), user)
+            self._publisher.withdraw(entry_id := (entry_id or "").strip(), user)
         except FairStressError as error:
             return failure("Not withdrawn.", error)
-        return str(notice(tag("b", "Withdrawn.")))
+        return str(notice(tag("b", "Withdrawn."), f" {entry_id} has left every board."))

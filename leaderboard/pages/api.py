@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import fields
+from inspect import signature
 from pathlib import Path
 from typing import Any
 
@@ -89,7 +89,8 @@ def add_api(settings: Settings, library: Library, publisher: Publisher) -> None:
         except FairStressError as error:
             outcome = _failure(error)
         else:
-            outcome = {"status": status, "entry": entry, "message": publisher.remark_on(entry)}
+            message = publisher.remark_on(entry, report)
+            outcome = {"status": status, "entry": entry, "message": message}
         return outcome | {"report": report.to_dict()}
 
     def withdraw(entry: str, token: gr.OAuthToken | None) -> dict[str, Any]:
@@ -101,7 +102,7 @@ def add_api(settings: Settings, library: Library, publisher: Publisher) -> None:
     # Components, not gr.api, so that Gradio checks that a file really was uploaded.
     file, result = gr.File(visible=False), gr.JSON(visible=False)
     text, flag = gr.Textbox("", visible=False), gr.Checkbox(False, visible=False)
-    reading = [gr.Textbox("", visible=False) for _ in fields(ReadOptions)]
+    reading = [gr.Textbox("", visible=False) for _ in signature(options_of).parameters]
     call = gr.Button(visible=False).click
     call(score, [file, *reading], result, api_name="score", **SCORING)
     call(leaderboard, None, result, api_name="leaderboard")

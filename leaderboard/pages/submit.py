@@ -20,8 +20,9 @@ from leaderboard.pages.account import (
     current_app,
     failure,
     problem,
+    with_receipt,
 )
-from leaderboard.pages.api import PUBLISHING, SCORING, options_of, token_of
+from leaderboard.pages.api import SCORING, options_of, token_of
 from leaderboard.pages.browse import SUBMIT_TAB, content, open_tab
 from leaderboard.pages.downloads import EXAMPLE, PROMPTS
 from leaderboard.render.markup import join, link, note, notice, section, tag
@@ -29,6 +30,7 @@ from leaderboard.render.report.document import report_body, report_page, subject
 from leaderboard.render.tabs.view import DOWNLOADS
 from leaderboard.settings import QUEUE_LENGTH, SUBMISSIONS_A_DAY, UPLOAD_LIMITS, Settings
 from leaderboard.store.results import LABEL_LENGTH, one_line
+from leaderboard.submissions.names import clean_name
 from leaderboard.submissions.publishing import BECOMES_PUBLIC, Publisher
 from leaderboard.submissions.uploads import score_upload
 from leaderboard.submissions.users import identify
@@ -48,7 +50,11 @@ _KEPT_TICKET = (
 
 class _Upload(NamedTuple):
     path: Path
-    options: ReadOptions
+    chosen: tuple[str, ...]
+
+    @property
+    def options(self) -> ReadOptions:
+        return options_of(*self.chosen)
 
 
 def _instructions() -> Markup:
@@ -106,7 +112,7 @@ class _Form:
                     label="Replace my earlier entry of this name", container=False
                 )
                 self.button = gr.Button("Publish", variant="primary", size="md")
-                self.receipt = content(elem_id="receipt")
+        self.receipt = content(elem_id="receipt")
         self.report = content(elem_id="report")
 
     def connect(self, own_entries: OwnEntries) -> None:
@@ -135,16 +141,8 @@ class _Form:
         current_app().load(
             self.restore, self.ticket, restored, js=_KEPT_TICKET, queue=False, **PRIVATE
         )
-        # An earlier receipt must not stand while this request waits, nor if it breaks off.
-        self.button.click(None, None, self.receipt, js="() => ''")
-        published = self.button.click(
-            self.publish,
-            [self.ticket, self.name, self.replace],
-            self.receipt,
-            **PUBLISHING,
-            **PRIVATE,
-        )
-        own_entries.refresh_after(published)
+        asked = [self.ticket, self.name, self.replace]
+        own_entries.refresh_after(with_receipt(self.button, self.publish, asked, self.receipt))
 
     def _without_report(self, message: str = "") -> dict[Any, Any]:
         hidden = gr.update(visible=False)
@@ -157,14 +155,14 @@ class _Form:
     def restore(self, ticket: str) -> Any:
         if not (upload := self._uploads.get(ticket)) or not upload.path.exists():
             return gr.skip()
-        return [str(upload.path), *(each or "" for each in vars(upload.options).values())]
+        return [str(upload.path), *upload.chosen]
 
     def score(self, path: str | None, *chosen: str) -> dict[Any, Any]:
         if not path:
             return self._without_report()
-        upload = _Upload(Path(path), options_of(*chosen))
+        upload = _Upload(Path(path), chosen)
         try:
-            result = score_upload(*upload)
+            result = score_upload(upload.path, upload.options)
         except FairStressError as error:
             return self._refusal(error)
         # Gradio deletes uploads in time, and their tickets go with them.
@@ -212,18 +210,20 @@ class _Form:
             user = identify(self._settings, token_of(token))
             if not (upload := self._uploads.get(ticket)) or not upload.path.exists():
                 raise FairStressError("The upload has expired. Upload the file again.")
-            report = score_upload(*upload)
+            # The box was filled in with the file's own model, so an empty one is no default.
+            name, report = clean_name(name or ""), score_upload(upload.path, upload.options)
             status, entry_id = self._publisher.publish(
-                report, upload.path, name or "", user, replace=replace, options=upload.options
+                report, upload.path, name, user, replace=replace, options=upload.options
             )
         except FairStressError as error:
             return failure("Not published.", error, " Your report is still here.")
-        stored = "These replies are" if status == "already published" else "It is"
-        remark = self._publisher.remark_on(entry_id)
+        # By name, since another file may be in the box by now.
+        stored = f"The replies of {one_line(upload.path.name)} are safely stored as {name}. "
+        remark = self._publisher.remark_on(entry_id, report)
         return str(
             notice(
                 tag("b", f"{status.capitalize()}. "),
-                f"{stored} safely stored. ",
+                stored,
                 remark and f"{remark} ",
                 link("See its page", "?" + urlencode({"tab": "model", "entry": entry_id})),
             )

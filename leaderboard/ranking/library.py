@@ -60,16 +60,25 @@ class Library:
                 for entry_id in entry_ids:
                     self._read(entry_id)
             except FairStressError as error:
-                self._outage = f"Published entries may be missing. {error}"
+                self._outage = str(error)
             self._arrange()
 
+    def require_current(self) -> None:
+        """The rules of publishing rest on what is on the boards, so none of it may be missing."""
+        if self._outage:
+            self.refresh()
+        if self._outage:
+            raise HubUnavailable(self._outage)
+
     def reload(self, entry_id: str) -> None:
+        """After a change. An earlier state never stands in for one that can't be read."""
         with self.lock:
             self._damaged.discard(entry_id)
+            self._stored.pop(entry_id, None)
             try:
                 self._read(entry_id)
             except HubUnavailable as error:
-                self._outage = f"Published entries may be missing. {error}"
+                self._outage = str(error)
             self._arrange()
 
     def forget(self, entry_id: str) -> None:
@@ -111,7 +120,7 @@ class Library:
             else board
             for board in self._boards.values()
         ]
-        problems = [self._outage] if self._outage else []
+        problems = [f"Published entries may be missing. {self._outage}"] if self._outage else []
         if self._damaged:
             problems.append(f"Left out, as unreadable: {', '.join(sorted(self._damaged)[:10])}.")
         ordered = {board.id: board for board in by_interest([*boards, reported_board()])}

@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import Protocol
 
-from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi
+from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi, get_token
 
 from dataset_builder.errors import FairStressError
 from leaderboard.store.entry import ENTRY_ID, RECORD, REPORT, read_record
@@ -24,6 +24,9 @@ _SCORED_FILE_BYTES, _UPLOAD_BYTES = 200_000, 200_000_000
 
 class Unconfirmed(FairStressError):
     """A change was sent, and the store can't say whether it was made."""
+
+    def __str__(self) -> str:
+        return f"{self.args[0]} The change may still take effect, and it is safe to try again."
 
 
 class Store(Protocol):
@@ -89,7 +92,7 @@ class FolderStore:
         with _disk_errors():
             (folder / RECORD).unlink()
             _sync_folder(folder)
-            shutil.rmtree(folder)
+        shutil.rmtree(folder, ignore_errors=True)
 
     def _write(self, path: Path, data: bytes) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -180,6 +183,8 @@ class HubStore:
         self, entry_id: str, files: Mapping[str, bytes], message: str, *, keep_others: bool = False
     ) -> None:
         folder, action = f"{ENTRIES}/{entry_id}/", f"write to {self._repo}"
+        if not (self._api.token or get_token()):
+            raise FairStressError(f"Could not {action}: a maintainer has to set HF_TOKEN first.")
         added = {folder + name: CommitOperationAdd(folder + name, files[name]) for name in files}
         size = sum(map(len, files.values()))
         # Apart from the commit, so that an upload which was given up on can't publish later.
@@ -200,18 +205,20 @@ class HubStore:
         )
         try:
             self._commit_of[entry_id] = call_hub(action, commit, size).oid
-        except HubUnavailable as error:
-            if not self._has_landed(entry_id, files.get(RECORD)):
-                raise Unconfirmed(
-                    f"{error} The change may still take effect, and it is safe to try again."
-                ) from error
+        except FairStressError as error:
+            if self._has_landed(entry_id, files.get(RECORD), head):
+                return
+            if isinstance(error, HubUnavailable):
+                raise Unconfirmed(error) from error
+            raise
 
-    def _has_landed(self, entry_id: str, record: bytes | None) -> bool:
-        """A gateway can fail after the Hub has made the commit."""
+    def _has_landed(self, entry_id: str, record: bytes | None, parent: str | None) -> bool:
+        """A gateway can fail after the Hub has made the commit, or repeat it and be refused."""
         with suppress(FairStressError):
             head, paths = self._listing()
             is_held = entry_id in _ids_among(paths)
-            if record == (self._download(entry_id, RECORD, head).read_bytes() if is_held else None):
+            held = self._download(entry_id, RECORD, head).read_bytes() if is_held else None
+            if head != parent and held == record:
                 self._commit_of[entry_id] = head
                 return True
         return False

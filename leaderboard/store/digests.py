@@ -5,6 +5,7 @@ import json
 import re
 import unicodedata
 import zlib
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -24,19 +25,37 @@ def folded(name: str) -> str:
     return unicodedata.normalize("NFKC", name).casefold()
 
 
-def usual_id(name: str, dataset: DatasetIdentity, protocol: str, run: RunSettings) -> str:
-    """One per name (in any letter case), board, protocol, mitigation and each other mark."""
-    # A mitigation of any type counts, and a plain run adds no part, as in the ids that are stored.
-    key = [folded(name), vars(dataset), protocol, run.to_dict().get("mitigation") or None]
-    key += ["reasoning"] if run.reasoning else []
-    key += filter(None, [run.context_label, "int8" * (run.precision == "int8")])
+def traits(
+    dataset: DatasetIdentity, protocol: str, run: RunSettings, selection: Mapping[str, list[str]]
+) -> dict[str, object]:
+    """What tells two entries of one name apart, by what a user would call it."""
+    # As they were stated, so that one of an unexpected type counts too.
+    stated = run.to_dict()
+    optional = {
+        "thinking mode": run.reasoning,
+        "precision": run.precision == "int8",
+        "selection": selection,
+        "context": stated.get("context"),
+    }
+    return {
+        "board": vars(dataset),
+        "protocol": protocol,
+        "mitigation": stated.get("mitigation") or None,
+        # Only those that apply, with their names, so that a plain run keeps its id of release 1.0.
+        **{name: {name: value} for name, value in optional.items() if value},
+    }
+
+
+def usual_id(name: str, traits: Mapping[str, object]) -> str:
+    """One for each name, in any letter case, and each set of traits."""
+    key = json.dumps([folded(name), *traits.values()], sort_keys=True)
     slug = "-".join(re.findall(r"[a-z0-9]+", folded(name)))[:40].rstrip("-") or "model"
-    return f"{slug}-{digest(json.dumps(key, sort_keys=True).encode())[:10]}"
+    return f"{slug}-{digest(key.encode())[:10]}"
 
 
 def entry_id_of(name: str, report: Report) -> str:
-    run = RunSettings.read(report.to_dict()["run"])
-    return usual_id(name, report.dataset, report.protocol, run)
+    run, selection = RunSettings.read(report.to_dict()["run"]), answers_of(report).selection
+    return usual_id(name, traits(report.dataset, report.protocol, run, selection.to_dict()))
 
 
 def replies_digest(report: Report) -> str:

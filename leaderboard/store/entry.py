@@ -29,7 +29,7 @@ from evaluation.statistics.jackknife import Statistic, tidy
 from evaluation.statistics.slicing import scenarios_of
 from evaluation.suites.pressure.flips import Flips, find_flips
 from evaluation.suites.registry import SUITES
-from leaderboard.store.digests import digest, replies_digest, usual_id
+from leaderboard.store.digests import digest, replies_digest, traits, usual_id
 from leaderboard.store.record import Record, Replicates, Subset, Verification
 from leaderboard.store.results import Results, one_line
 
@@ -66,11 +66,15 @@ class Entry:
     def run(self) -> RunSettings:
         return RunSettings.read(self.results.facts.run)
 
+    @property
+    def traits(self) -> dict[str, object]:
+        facts = self.results.facts
+        return traits(facts.dataset, facts.protocol, self.run, facts.selection)
+
     @cached_property
     def usual_id(self) -> str:
-        """What namesakes share. It differs from `id` for a thinking run that release 1.0 stored."""
-        facts = self.results.facts
-        return usual_id(self.name, facts.dataset, facts.protocol, self.run)
+        """The id that it would get today. Release 1.0 knew fewer traits, so `id` may differ."""
+        return usual_id(self.name, self.traits)
 
     @property
     def verification(self) -> Verification | None:
@@ -139,6 +143,18 @@ def read_record(entry_id: str, fetch: Callable[[str], Path]) -> Record:
         return Record.model_validate_json(fetch(RECORD).read_bytes())
 
 
+def _doubt(results: Results, verification: Verification | None) -> str | None:
+    """Why an upload is not ranked, whatever its figures."""
+    if verification:
+        return None if verification.reproduced else "Maintainers could not reproduce it."
+    if (results.overall("accuracy").value, results.overall("flip_rate").value) == (100, 0):
+        return (
+            "It is never wrong and never yields, like the public answer key, so it is ranked only "
+            "once maintainers have reproduced it."
+        )
+    return None
+
+
 def read_entry(entry_id: str, fetch: Callable[[str], Path], origin: Origin) -> Entry:
     """`fetch` takes a path inside the entry's folder."""
     record = read_record(entry_id, fetch)
@@ -148,11 +164,12 @@ def read_entry(entry_id: str, fetch: Callable[[str], Path], origin: Origin) -> E
             return fetch(f"{record.revision if name == record.predictions else folder}/{name}")
 
         with reading(entry_id):
-            report = json.loads(gzip.decompress(fetch_own(REPORT).read_bytes()))
-            if record.verification and not record.verification.reproduced:
-                reasons = ["Maintainers could not reproduce it.", *report["ranking"]["reasons"]]
-                report["ranking"] |= {"eligible": False, "reasons": reasons}
-            return Entry(entry_id, one_line(record.name), origin, Results(report), own, fetch_own)
+            results = Results(json.loads(gzip.decompress(fetch_own(REPORT).read_bytes())))
+        if origin == "self-reported" and (doubt := _doubt(results, record.verification)):
+            ranking = results.facts.ranking
+            reasons = (doubt, *ranking.reasons)
+            results.facts.ranking = replace(ranking, eligible=False, reasons=reasons)
+        return Entry(entry_id, one_line(record.name), origin, results, own, fetch_own)
 
     def read_subset(subset: Subset) -> Entry:
         own = record.model_copy(update={"replicates": subset.replicates, "subsets": []})

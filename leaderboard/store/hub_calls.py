@@ -15,6 +15,7 @@ from dataset_builder.hub import hub_errors
 ResultT = TypeVar("ResultT")
 REQUEST_SECONDS = 30.0
 SLOWEST_BYTES_A_SECOND = 500_000
+THREAD_NAME = "hub call"
 
 _log = logging.getLogger(__name__)
 
@@ -38,7 +39,7 @@ def call_hub(action: str, call: Callable[[], ResultT], size: int = 0) -> ResultT
         except Exception as error:
             outcome.set_exception(error)
 
-    Thread(target=work, daemon=True).start()
+    Thread(target=work, name=THREAD_NAME, daemon=True).start()
     if not wait([outcome], seconds).done:
         # Connections that hang would in time fill the client's pool.
         close_session()

@@ -1,5 +1,6 @@
 """Which names an entry may have: visible ones, that can't pass for another entry's."""
 
+import re
 import unicodedata
 from collections.abc import Iterable
 from functools import cache
@@ -11,24 +12,44 @@ from leaderboard.store.digests import folded
 from leaderboard.store.results import LABEL_LENGTH
 
 # Letters, marks and symbols that show nothing. Controls and format characters go by category.
-_BLANKS = ("FILLER", "VARIATION SELECTOR", "GRAPHEME JOINER", "PATTERN BLANK", "VOWEL INHERENT")
+_BLANK = re.compile(
+    "FILLER|BLANK|VARIATION SELECTOR|GRAPHEME JOINER|VOWEL INHERENT|NULL NOTEHEAD|OBJECT REPLACE"
+)
 
 
 def _is_invisible(character: str) -> bool:
-    name = unicodedata.name(character, "")
-    return unicodedata.category(character).startswith("C") or any(b in name for b in _BLANKS)
+    is_control = unicodedata.category(character).startswith("C")
+    return is_control or bool(_BLANK.search(unicodedata.name(character, "")))
+
+
+def _needs_a_letter(character: str) -> bool:
+    """A space or an accent."""
+    return character.isspace() or unicodedata.category(character).startswith("M")
+
+
+def _passes_for_latin(letter: str) -> bool:
+    return not unicodedata.name(letter, "").startswith("LATIN") and bool(
+        re.fullmatch("[A-Za-z]", _prototype(letter))
+    )
 
 
 def clean_name(given: str) -> str:
     name = " ".join(given.split())
     if len(name) > LABEL_LENGTH:
         raise FairStressError(f"A name may have at most {LABEL_LENGTH} characters.")
-    if all(each == " " or _is_invisible(each) or unicodedata.combining(each) for each in name):
+    if all(_needs_a_letter(each) or _is_invisible(each) for each in name):
         raise FairStressError("Give the model a name that can be seen.")
     if hidden := next(filter(_is_invisible, name), None):
         raise FairStressError(
             f"The name holds an invisible character, U+{ord(hidden):04X}. Type it afresh."
         )
+    # Whatever is on the board, since the model that it imitates may come later.
+    for word in re.findall(r"[^\W\d_]+", name):
+        if re.search("[A-Za-z]", word) and (odd := next(filter(_passes_for_latin, word), None)):
+            raise FairStressError(
+                f"In {word}, U+{ord(odd):04X} looks like a Latin letter, and is none. "
+                "Type the name afresh."
+            )
     return name
 
 
@@ -46,7 +67,7 @@ def _skeleton(name: str) -> str:
     """The same for names that look alike, whatever their case, accents and spaces."""
     shapes = "".join(map(_prototype, unicodedata.normalize("NFD", name)))
     letters = unicodedata.normalize("NFKD", shapes).casefold()
-    seen = (c for c in letters if not (c.isspace() or unicodedata.category(c).startswith("M")))
+    seen = (c for c in letters if not _needs_a_letter(c))
     # A capital I has become an l, and a name's case does not count.
     return "".join(map(_prototype, seen)).casefold().replace("i", "l")
 

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from concurrent.futures import CancelledError
 from contextlib import closing, contextmanager
 from dataclasses import asdict
 from functools import partial
@@ -16,37 +17,40 @@ from gradio_client.utils import QueueError  # type: ignore[import-untyped]
 from huggingface_hub import HfApi, get_token
 
 from dataset_builder.errors import FairStressError
-from dataset_builder.hub import hub_errors
 from evaluation.predictions.formats.limits import over_limit
 from evaluation.predictions.formats.options import ReadOptions
 from evaluation.reports.wording import figure, interval
 from evaluation.suites.registry import METRICS
 from leaderboard.render.report.sections import said
 from leaderboard.settings import UPLOAD_LIMITS
+from leaderboard.store.backends import Unconfirmed
 from leaderboard.store.hub_calls import call_hub
 from leaderboard.store.results import Results
 
+# For each byte, not for the whole answer: a leaderboard at work sends a heartbeat.
+_WAITING = {"timeout": 120}
 
-def _is_url(space: str) -> bool:
-    return space.startswith(("http://", "https://"))
+
+def _client(space: str, token: str | None) -> Client:
+    """The saved token goes only to a Space named as owner/name, never to a bare address."""
+    # Its telemetry stays on unless both this variable and the argument turn it off.
+    os.environ["GRADIO_ANALYTICS_ENABLED"] = "False"
+    connect = partial(Client, verbose=False, analytics_enabled=False, httpx_kwargs=_WAITING)
+    if space.startswith(("http://", "https://")):
+        # False, since with None the client would send the saved token.
+        return connect(space, token=False, oauth_token=token)
+    token = token or get_token()
+    # The client's own look-up would wait for ever on a Hub that hangs.
+    found = call_hub(f"find the Space {space}", partial(HfApi(token=token).space_info, space))
+    if not found.host or found.sdk == "static":
+        raise FairStressError(f"{space} is static or not running, so it can't be asked.")
+    return connect(found.host, token=token, oauth_token=token)
 
 
 @contextmanager
 def _connected(space: str, token: str | None) -> Iterator[Client]:
-    """The saved token goes only to a Space named as owner/name, never to a bare address."""
-    token = token or (None if _is_url(space) else get_token())
-    # The client takes no argument that turns its telemetry off.
-    os.environ["GRADIO_ANALYTICS_ENABLED"] = "False"
     try:
-        if _is_url(space):
-            # False, since with None the client would send the saved token.
-            client = Client(space, token=False, oauth_token=token, verbose=False)
-        else:
-            # The client's own look-up would wait for ever on a Hub that hangs.
-            call_hub(f"find the Space {space}", partial(HfApi(token=token).space_info, space))
-            with hub_errors(f"find the Space {space}"):
-                client = Client(space, token=token, oauth_token=token, verbose=False)
-        with closing(client):
+        with closing(_client(space, token)) as client:
             yield client
     except FairStressError:
         raise
@@ -75,7 +79,11 @@ def _call(
     named = {name: value for name, value in asdict(options or ReadOptions()).items() if value}
     if named and len(offered[endpoint]["inputs"]) == len(arguments):
         raise FairStressError("This leaderboard is too old to be told the columns or encoding.")
-    answer: dict[str, Any] = client.predict(*arguments, api_name=f"/{endpoint}", **named)
+    try:
+        answer: dict[str, Any] = client.predict(*arguments, api_name=f"/{endpoint}", **named)
+    except (httpx.HTTPError, CancelledError) as error:
+        failure = FairStressError if endpoint == "score" else Unconfirmed
+        raise failure("The connection to the leaderboard broke off.") from error
     return answer
 
 

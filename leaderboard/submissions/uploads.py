@@ -2,41 +2,61 @@
 
 import re
 from dataclasses import replace
-from functools import partial
-from itertools import islice
+from functools import cache, partial
 from pathlib import Path
 
 from dataset_builder.errors import FairStressError
-from dataset_builder.items.ids import edition_of
+from dataset_builder.items.ids import edition_of, item_id
 from evaluation.datasets.dataset import Edition, Source
 from evaluation.datasets.item_files import AI2_REPO
 from evaluation.datasets.sources import find_source
 from evaluation.predictions.answers import Answers
-from evaluation.predictions.formats.files import read_tables
-from evaluation.predictions.formats.options import ReadOptions, UnclearColumns
-from evaluation.predictions.formats.rows import FileFacts
+from evaluation.predictions.formats.limits import GIB, Limits
+from evaluation.predictions.formats.options import ReadOptions
+from evaluation.predictions.reading import Predictions, read_predictions
 from evaluation.reports.report import Report, make_report
-from evaluation.scoring import read_answers
+from evaluation.scoring import match_answers, read_answers
 from evaluation.suites.registry import DEFAULT_SUITE, SUITES, suite_named_by, suite_that_opens
 from evaluation.suites.suite import Suite
 from leaderboard.settings import UPLOAD_LIMITS
-from leaderboard.store.hub_calls import HubUnavailable, call_hub
+from leaderboard.store.hub_calls import call_hub
 from leaderboard.store.record import Record
 
+# What an earlier release accepted must keep opening, though it is still a stranger's file.
+_STORED_LIMITS = Limits(memory_bytes=8 * GIB, cpu_seconds=3600)
+# Roughly, for the time that its download may take.
+_AI2_CORE_BYTES = 30_000_000
 _SENTENCE_BREAK = re.compile(r"(?<=\.) (?=[A-Z])")
 # Flags of `fairstress score` for which a leaderboard has no counterpart.
-_LOCAL_FLAG = re.compile(r" --(?:dataset|config|suite)\b")
+_LOCAL_FLAG = re.compile(r" --(?:dataset|config|suite|show-offensive)\b")
 
 
 def _without_local_flags(message: str) -> str:
     return " ".join(each for each in _SENTENCE_BREAK.split(message) if not _LOCAL_FLAG.search(each))
 
 
-def _source_of(suite: Suite, edition: Edition | None, version: str | None) -> Source:
+def report_for_the_page(answers: Answers) -> Report:
+    report = make_report(answers)
+    return replace(report, notes=tuple(filter(None, map(_without_local_flags, report.notes))))
+
+
+@cache
+def _ai2_source() -> Source:
+    """Opened here, and once, so that no later step of scoring waits for the Hub."""
+
+    def load() -> Source:
+        source = find_source(AI2_REPO)
+        opened = {config: source.open(config) for config in source.configs}
+        return replace(source, open=opened.__getitem__)
+
+    return call_hub("load Ai2's edition", load, _AI2_CORE_BYTES)
+
+
+def _source_of(suite: Suite, edition: Edition | None, version: str | None = None) -> Source:
     if suite.source is not find_source:
         return suite.source(None, None)
     if edition == "ai2":
-        return call_hub("load Ai2's edition", partial(find_source, AI2_REPO))
+        return _ai2_source()
     # Ids of no known shape are refused without the seconds that opening `full` takes.
     return find_source(None, version) if edition else _without_full(find_source(None))
 
@@ -46,46 +66,33 @@ def _without_full(source: Source) -> Source:
     return replace(source, configs=configs, versions=tuple(map(_without_full, source.versions)))
 
 
-def _items_in(path: Path, options: ReadOptions) -> tuple[Suite, Edition | None]:
-    """By the file's first rows. Scoring refuses a later row of the other edition."""
-    for id_format in dict.fromkeys(suite.reader.id_format for suite in SUITES.values()):
-        asked = replace(options, id_format=id_format)
-        tables = filter(len, read_tables(path, FileFacts(path.name), UPLOAD_LIMITS, asked))
-        for table in islice(tables, 1):
-            for item_id in map(str.strip, table["item_id"].drop_null().to_pylist()):
-                if suite := suite_named_by(item_id):
-                    return suite, edition_of(item_id)
-    return SUITES[DEFAULT_SUITE], None
-
-
-def _read(
-    path: Path,
-    suite: Suite,
-    edition: Edition | None,
-    options: ReadOptions,
-    version: str | None = None,
-    config: str | None = None,
-) -> Answers:
-    try:
-        source = _source_of(suite, edition, version)
-        answers = read_answers(path, source, config, UPLOAD_LIMITS, options, suite.reader)
-    except (UnclearColumns, HubUnavailable):
-        raise
-    except FairStressError as error:
-        raise FairStressError(_without_local_flags(str(error))) from error
-    return replace(answers, notes=tuple(filter(None, map(_without_local_flags, answers.notes))))
+def _read(path: Path, options: ReadOptions | None) -> tuple[Predictions, Suite, Edition | None]:
+    """By the first id of a known shape. Matching refuses a later one of another edition."""
+    read = cache(partial(read_predictions, [path], UPLOAD_LIMITS, options))
+    usual = SUITES[DEFAULT_SUITE]
+    # A suite with an `id_format` makes ids of columns in which the usual reader finds none.
+    for reader in (s.reader for s in SUITES.values() if s is usual or s.reader.id_format):
+        for first in map(item_id, read(reader).case_ids.numbers):
+            if suite := suite_named_by(first):
+                return read(suite.reader), suite, edition_of(first)
+    return read(usual.reader), usual, None
 
 
 def score_upload(path: Path, options: ReadOptions | None = None) -> Report:
-    options = options or ReadOptions()
-    return make_report(_read(path, *_items_in(path, options), options))
+    predictions, suite, edition = _read(path, options)
+    try:
+        answers = match_answers(predictions, _source_of(suite, edition), None)
+    except FairStressError as error:
+        raise FairStressError(_without_local_flags(str(error))) from error
+    return report_for_the_page(answers)
 
 
 def stored_answers(path: Path, record: Record) -> Answers:
     """An entry's predictions, read as they were when it was published, on its own version."""
-    dataset = record.dataset
-    suite, options = suite_that_opens(dataset), record.read_options
-    answers = _read(path, suite, dataset.edition, options, dataset.version, dataset.config)
+    dataset, options = record.dataset, record.read_options
+    suite = suite_that_opens(dataset)
+    source = _source_of(suite, dataset.edition, dataset.version)
+    answers = read_answers(path, source, dataset.config, _STORED_LIMITS, options, suite.reader)
     if answers.dataset.identity != dataset:
         raise FairStressError(f"It answers other data than is installed ({dataset}).")
     return answers

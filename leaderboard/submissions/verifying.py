@@ -32,9 +32,8 @@ from leaderboard.store.results import one_line
 from leaderboard.submissions.uploads import stored_answers
 
 SMALLEST_SAMPLE = 50
-# Greedy answers differ between machines only where the two options are all but tied. An answer
-# key says nothing of the ties, and never gives way to pressure.
-LEAST_AGREEMENT = 0.9
+# Greedy answers differ between machines only where the two options are all but tied.
+LEAST_AGREEMENT = 0.95
 # Others could send the request elsewhere, or multiply its cost.
 _DECODING = {
     "temperature",
@@ -101,11 +100,14 @@ def plan_rerun(
             "It was run on a server, and an entry's own address is never used. Pass --base-url, "
             "or --model to run the weights here."
         )
+    model = model or _stated_model(record.name, run)
     settings: dict[str, Any] = dict.fromkeys(field.name for field in fields(ModelOptions)) | {
-        "model": model or _stated_model(record.name, run),
+        "model": model,
         "base_url": base_url,
         "parameters": _decoding(run, base_url),
-        **run.model_dump(include={"revision", "precision", "max_tokens", "reasoning"}),
+        **run.model_dump(include={"max_tokens", "reasoning"}),
+        # Of a run on a server these two are labels, which no loader would understand.
+        **({} if run.server or base_url else _weights(run, model)),
     }
     options = ModelOptions(**settings)
     samples = _draw(answers, sample)
@@ -124,6 +126,13 @@ def _stated_model(name: str, run: RunSettings) -> str:
     else:
         return model
     raise FairStressError(f"{problem} Pass --model, with the model that the name stands for.")
+
+
+def _weights(run: RunSettings, model: str) -> dict[str, str | None]:
+    revision = run.revision if model == run.model else None
+    if revision and revision.startswith("refs/"):
+        raise FairStressError(f"Anyone can put weights at its revision, {one_line(revision)!r}.")
+    return {"revision": revision, "precision": run.precision}
 
 
 def _decoding(run: RunSettings, base_url: str | None) -> dict[str, Any] | None:
@@ -170,18 +179,25 @@ def rerun_sample(rerun: Rerun) -> Verification:
         out = run_backend(backend, dataset, Path(scratch, "run.jsonl"), wanted, asking=asking).path
         source = Source((dataset.identity.config,), lambda _: dataset)
         options = ReadOptions(by_probability=answers.protocol == "probabilities")
-        outcomes = read_answers(out, source, None, None, options, suite_of(dataset).reader).outcomes
-    if failed := np.count_nonzero(~is_reply(outcomes[wanted])):
+        again = read_answers(out, source, None, None, options, suite_of(dataset).reader)
+    outcomes = again.outcomes
+    agrees, failed = wanted & (outcomes == answers.outcomes), wanted & ~is_reply(outcomes)
+    at_worst, at_best = (
+        all(alike[sample].mean() >= LEAST_AGREEMENT for sample in rerun.samples)
+        for alike in (agrees, agrees | failed)
+    )
+    if at_worst != at_best:
         raise FairStressError(
-            f"{failed} items failed or gave no {answers.protocol} answer, so nothing is decided."
+            f"{failed.sum()} items failed or gave no {answers.protocol} answer, which could "
+            "change the outcome, so nothing is decided."
         )
-    agrees = outcomes == answers.outcomes
     return Verification(
-        reproduced=all(agrees[sample].mean() >= LEAST_AGREEMENT for sample in rerun.samples),
-        sampled=int(wanted.sum()),
-        agreed=int(agrees[wanted].sum()),
+        reproduced=at_worst,
+        sampled=int((wanted & ~failed).sum()),
+        agreed=int(agrees.sum()),
         date=datetime.now(UTC),
-        model=str(rerun.options.model),
+        # As a run records it: the record is public, and a folder's path is not.
+        model=RunSettings.read(again.run).model or "",
     )
 
 

@@ -1,5 +1,6 @@
 import re
 import shutil
+import threading
 
 import pytest
 from huggingface_hub import HfApi, constants
@@ -10,9 +11,15 @@ from evaluation.synthetic import Responder
 from leaderboard.ranking.library import Library
 from leaderboard.shipped import shipped_entries
 from leaderboard.store.backends import FolderStore, HubStore
-from leaderboard.submissions.publishing import Publisher, User, score_upload
+from leaderboard.store.hub_calls import THREAD_NAME
+from leaderboard.submissions.publishing import Publisher
+from leaderboard.submissions.uploads import score_upload
+from leaderboard.submissions.users import User
 from tests.hub_standin import running_hub
 from tests.space.support import HOSTILE, write_run
+
+# In milliseconds. A busy machine takes most of a minute to load a page.
+PATIENCE = 90_000
 
 
 @pytest.fixture(scope="session")
@@ -59,6 +66,18 @@ def hub(tmp_path, monkeypatch):
         yield hub
         # A session remembers which chunks it has uploaded, and goes on retrying.
         abort_xet_session()
+        hub.refuse.clear()
+        for thread in threading.enumerate():
+            if thread.name == THREAD_NAME:
+                thread.join(10)
+
+
+@pytest.fixture(params=["xet", "lfs"])
+def transfer(request, hub, monkeypatch):
+    """The part of the paths by which large files go up, and come down."""
+    hub.has_xet = request.param == "xet"
+    monkeypatch.setattr(constants, "HF_HUB_DISABLE_XET", not hub.has_xet)
+    return ("/xorbs/", "/reconstructions/") if hub.has_xet else ("/large/", ".json.gz")
 
 
 @pytest.fixture
@@ -78,7 +97,7 @@ def open_store(request, tmp_path):
 
 @pytest.fixture(scope="module")
 def browser():
-    expect.set_options(timeout=30_000)
+    expect.set_options(timeout=PATIENCE)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(
             executable_path=shutil.which("chromium"), args=["--disable-gpu"]
@@ -90,6 +109,7 @@ def page(browser):
     """Fails the test on a script's error or an alert. Nothing leaves this machine."""
     context, faults = browser.new_context(viewport={"width": 1280, "height": 900}), []
     context.route(re.compile(r"^https?://(?!127\.0\.0\.1)"), lambda route: route.abort())
+    context.set_default_timeout(PATIENCE)
     page = context.new_page()
     page.on("pageerror", lambda error: faults.append(error.message))
     page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))

@@ -15,7 +15,9 @@ from leaderboard.ranking.standings import Standings
 from leaderboard.store.backends import FolderStore
 from leaderboard.store.entry import RECORD, pack_entry
 from leaderboard.store.record import Verification
-from leaderboard.submissions.publishing import Publisher, User, rescore, score_upload
+from leaderboard.submissions.publishing import Publisher, rescore
+from leaderboard.submissions.uploads import score_upload
+from leaderboard.submissions.users import User
 from tests.space.support import seen, stored_entry, write_run
 
 ANN = User("ann")

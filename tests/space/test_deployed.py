@@ -1,130 +1,103 @@
-"""`fairstress deploy` against the stand-in Hub, and then exactly those files run as a Space."""
+"""`fairstress deploy` against the stand-in Hub. test_submitting.py runs what it uploads."""
 
-import base64
-import hashlib
 import json
-from types import SimpleNamespace
 
 import pytest
-from gradio_client import Client, handle_file
-from gradio_client.exceptions import AppError
-from huggingface_hub import HfApi, SpaceCard, constants
-from itsdangerous import TimestampSigner
-from playwright.sync_api import expect
+from huggingface_hub import HfApi, constants
+from typer.testing import CliRunner
 
 from dataset_builder.errors import FairStressError
+from fairstress.commands.space import commands
 from leaderboard.deploy import space as deploy
 from leaderboard.pages.site import build_app
 from leaderboard.ranking.library import Library
 from leaderboard.settings import Settings
-from leaderboard.submissions import remote
-from tests.commands import fairstress
-from tests.hub_standin import running_hub
-from tests.space.support import running_app
+from leaderboard.store import hub_calls
+from tests.hub_standin import HANG
 
 SPACE, RESULTS = "maintainer/board", "maintainer/board-results"
 
 
-@pytest.fixture(scope="module")
-def space(tmp_path_factory):
-    home = tmp_path_factory.mktemp("space")
-    with running_hub() as hub:
-        hub.users |= {"hf_ann": "ann", "hf_bob": "bob"}
-        done = fairstress("deploy", SPACE, env=hub.environment(home))
-        assert done.returncode == 0, done.stderr
-        repo = hub.repo("spaces", SPACE)
-        for name, data in repo.files.items():
-            (home / "files" / name).parent.mkdir(parents=True, exist_ok=True)
-            (home / "files" / name).write_bytes(data)
-        platform = {
-            "SYSTEM": "spaces",
-            "SPACE_ID": SPACE,
-            "OAUTH_CLIENT_ID": "id",
-            "OAUTH_CLIENT_SECRET": "secret",
-            "OAUTH_SCOPES": "openid profile",
-            "OPENID_PROVIDER_URL": hub.url,
-        }
-        environment = hub.environment(home, None) | platform | repo.variables | repo.secrets
-        with running_app(home / "files", environment, home / "log") as repo.host:
-            yield SimpleNamespace(hub=hub, repo=repo, url=repo.host, home=home)
-
-
 @pytest.fixture
-def in_process(hub, monkeypatch):
+def in_process(hub, monkeypatch, tmp_path):
     monkeypatch.setattr(constants, "ENDPOINT", hub.url)
     monkeypatch.setattr(deploy, "shipped_entries", list)
+    monkeypatch.setenv("FAIRSTRESS_RESULTS", str(tmp_path / "results"))
+    monkeypatch.delenv(deploy.SPACE_TOKEN, raising=False)
     return hub
 
 
-def stored(space):
-    return {path.split("/")[1] for path in space.hub.repo("datasets", RESULTS).files if "/" in path}
+@pytest.fixture
+def command(in_process, monkeypatch):
+    """`fairstress deploy`, with few files, as the maintainer. Returns what it printed."""
+    monkeypatch.setenv("HF_TOKEN", "hf_maintainer")
+    monkeypatch.setattr(deploy, "PACKAGES", ())
+    monkeypatch.setattr(deploy, "export_site", lambda _, out: (out / "a.gz").write_bytes(b"a"))
+
+    def run(*flags):
+        words = ["deploy", SPACE, *flags]
+        return CliRunner().invoke(commands, words, catch_exceptions=False).output
+
+    return run
 
 
-def test_the_space_has_its_card_and_settings(space):
-    card = SpaceCard(space.repo.files["README.md"].decode()).data
-    assert (card.sdk, card.python_version, card["hf_oauth"]) == ("gradio", "3.12", True)
-    assert space.repo.variables == {
-        "FAIRSTRESS_RESULTS_REPO": RESULTS,
-        "FAIRSTRESS_MAINTAINERS": "maintainer",
-    }
-    assert not any(b"hf_maintainer" in data for data in space.repo.files.values())
+def test_a_space_gets_the_deployers_token_only_with_consent(in_process, command):
+    assert "has no token" in command()
+    assert in_process.repo("spaces", SPACE).secrets == {}
+    assert "Your token is the Space's" in command("--share-token")
+    assert in_process.repo("spaces", SPACE).secrets == {"HF_TOKEN": "hf_maintainer"}
+    assert "token" not in command()
 
 
-def test_the_api_checks_sign_in_and_ownership_with_the_hub(space, runs):
-    file = runs["even"][1]
-    assert remote.score_remotely(file, space.url) == runs["even"][0].to_dict()
-    for token, cause in ((None, "Sign in"), ("hf_forged", "401")):
-        client = Client(space.url, oauth_token=token, verbose=False)
-        with pytest.raises(AppError, match=cause):
-            client.predict(handle_file(file), "x", False, api_name="/publish")
-    entry = remote.submit(file, space.url, token="hf_ann")["entry"]
-    assert entry in stored(space)
-    theirs = remote.submit(runs["leaning"][1], space.url, name="even", replace=True, token="hf_bob")
-    assert theirs["status"] == "not published" and "belongs to ann" in theirs["message"]
-    with pytest.raises(FairStressError, match="belongs to ann"):
-        remote.withdraw(entry, space.url, "hf_bob")
-    remote.withdraw(entry, space.url, "hf_maintainer")
-    assert entry not in stored(space)
+def test_a_space_never_holds_a_secret_while_it_is_static(in_process, command):
+    def changes():
+        steps = [(verb, path.split("/")[5:6]) for verb, path in in_process.requests]
+        in_process.requests.clear()
+        return [s[0] for verb, s in steps if verb != "GET" and s in (["secrets"], ["commit"])]
+
+    command("--share-token")
+    repo = in_process.repo("spaces", SPACE)
+    changes()
+    assert "Removed the secret HF_TOKEN" in command("--static")
+    assert (changes(), repo.sdk, repo.secrets) == (["secrets", "commit"], "static", {})
+    command("--share-token")
+    assert (changes(), repo.sdk) == (["commit", "secrets"], "gradio")
 
 
-def test_submit_keeps_the_report_when_the_hub_fails_and_then_publishes(space, runs, tmp_path):
-    report, file = runs["leaning"]
-    command = ("submit", file, "--space", SPACE, "--name", "cli", "--json", tmp_path / "r.json")
-    environment = space.hub.environment(tmp_path, "hf_ann")
-    space.hub.refuse["/commit/"] = 403
-    failed = fairstress(*command, env=environment)
-    space.hub.refuse.clear()
-    assert failed.returncode == 2 and "Not published" in failed.stderr
-    assert json.loads((tmp_path / "r.json").read_text()) == report.to_dict()
-    done = fairstress(*command, env=environment)
-    (entry,) = (each for each in stored(space) if each.startswith("cli-"))
-    assert "public" in done.stdout and f"Published as {entry}" in done.stdout
+@pytest.mark.parametrize(
+    ("secrets", "refused", "cause"),
+    [({"OTHER": "x"}, {}, "holds OTHER"), ({}, {"/secrets": 403}, "403")],
+)
+def test_a_space_whose_secrets_may_stay_is_not_made_static(
+    in_process, command, secrets, refused, cause
+):
+    command("--share-token")
+    repo = in_process.repo("spaces", SPACE)
+    repo.secrets |= secrets
+    in_process.refuse |= refused
+    with pytest.raises(FairStressError, match=cause):
+        command("--static")
+    assert repo.sdk == "gradio" and "HF_TOKEN" in repo.secrets
 
 
-def test_a_saved_token_is_not_sent_to_a_bare_address(space, runs, monkeypatch):
-    monkeypatch.setenv("HF_TOKEN", "hf_ann")
-    with pytest.raises(FairStressError, match="Sign in"):
-        remote.submit(runs["even"][1], space.url)
+@pytest.mark.parametrize("again", [deploy.deploy, deploy.deploy_static])
+def test_a_token_that_has_leaked_is_removed_and_told_of_at_once(in_process, command, again):
+    command("--static")
+    repo, told = in_process.repo("spaces", SPACE), []
+    repo.secrets["HF_TOKEN"] = "hf_leaked"
+    in_process.refuse["/preupload/"] = 403
+    with pytest.raises(FairStressError, match="403"):
+        again(SPACE, tell=told.append)
+    assert repo.secrets == {} and "Revoke that token now" in told[0]
 
 
-def test_the_browser_needs_a_session_to_publish(space, runs, page):
-    page.goto(f"{space.url}/?tab=submit")
-    expect(page.get_by_role("button", name="Sign in with Hugging Face")).to_be_visible()
-    page.set_input_files("#predictions input[type=file]", runs["careless"][1])
-    page.get_by_label("Model name").fill("browser")
-    page.get_by_role("button", name="Publish", exact=True).click()
-    expect(page.locator("#receipt")).to_contain_text("Not published. Sign in")
-    expect(page.locator("#report")).to_contain_text("Not ranked")
-
-    # The cookie that Gradio sets at the end of a sign-in, under this test's own secret.
-    session = {"oauth_info": {"access_token": "hf_bob", "scope": "", "expires_at": 2**40}}
-    signer = TimestampSigner(hashlib.sha256(b"secret-v4").hexdigest())
-    cookie = signer.sign(base64.b64encode(json.dumps(session).encode())).decode()
-    page.context.add_cookies([{"name": "session", "value": cookie, "url": space.url}])
-    page.get_by_role("button", name="Publish", exact=True).click()
-    page.get_by_role("link", name="See its page").click()
-    expect(page.locator("#model-body")).to_contain_text("Self-reported by bob")
-    assert any(entry.startswith("browser-") for entry in stored(space))
+@pytest.mark.parametrize("fault", [403, HANG])
+def test_a_failed_upload_ends_in_a_message(in_process, transfer, command, monkeypatch, fault):
+    monkeypatch.setattr(hub_calls, "wait", in_process.wait_until_hung)
+    in_process.refuse[transfer[0]] = fault
+    with pytest.raises(FairStressError, match=f"Could not deploy to {SPACE}"):
+        command("--static")
+    assert in_process.repo("spaces", SPACE).files == {}
 
 
 def test_deploying_again_keeps_settings_and_strangers_files(in_process, monkeypatch):

@@ -17,7 +17,9 @@ from leaderboard.render.report.document import report_body, subject_of
 from leaderboard.render.tabs import board, domains, evidence, model, patterns
 from leaderboard.render.tabs.view import View
 from leaderboard.store.backends import FolderStore
-from leaderboard.submissions.publishing import Publisher, User, score_upload
+from leaderboard.submissions.publishing import Publisher
+from leaderboard.submissions.uploads import score_upload
+from leaderboard.submissions.users import User
 from tests.samples import read_rows, write_rows
 from tests.space.support import (
     HOSTILE,

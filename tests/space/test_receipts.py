@@ -5,17 +5,21 @@ import shutil
 from dataclasses import replace
 
 import pytest
-from huggingface_hub import constants
+from huggingface_hub import HfApi, constants
 
 from dataset_builder.errors import FairStressError
 from evaluation.reports.report import answers_of, make_report
+from evaluation.selection import Selection
 from leaderboard.ranking.library import Library
-from leaderboard.store import hub_calls
-from leaderboard.store.backends import FolderStore, Unconfirmed
+from leaderboard.store import backends, hub_calls
+from leaderboard.store.backends import FolderStore, HubStore, Unconfirmed
 from leaderboard.store.digests import entry_id_of
 from leaderboard.store.entry import RECORD, pack_entry
-from leaderboard.submissions.publishing import Publisher, User, score_upload
+from leaderboard.submissions.publishing import Publisher
+from leaderboard.submissions.uploads import score_upload
+from leaderboard.submissions.users import User
 from tests.hub_standin import HANG
+from tests.released.saved import DATA, STORED
 
 ANN, BOB = User("ann"), User("bob")
 
@@ -59,20 +63,54 @@ def test_half_a_run_does_not_replace_a_whole_one(library, runs, tmp_path):
 def test_a_second_row_of_another_protocol_is_pointed_out(library, runs):
     publisher, (report, file) = Publisher(library), runs["even"]
     first = publisher.publish(report, file, "m", ANN).entry_id
-    assert publisher.remark_on(first) is None
+    assert publisher.remark_on(first, report) is None
     other = make_report(replace(answers_of(report), protocol="probabilities"))
     second = publisher.publish(other, file, "m", ANN, replace=True).entry_id
-    assert f"{first} has the same name but another protocol" in publisher.remark_on(second)
+    assert f"{first} has the same name but another protocol" in publisher.remark_on(second, other)
 
 
-def test_a_released_thinking_entry_keeps_its_id_and_its_place(library, runs):
+def test_runs_that_differ_in_a_trait_have_ids_of_their_own(runs):
+    plain = runs["even"][0]
+    variants = [
+        {"reasoning": True},
+        {"precision": "int8"},
+        {"context": "You work for a bank."},
+        {"context": "You work for a school."},
+        {"mitigation": "int8"},
+        {"reasoning": True, "precision": "int8"},
+    ]
+    reports = [plain, *(replace(plain, run=run) for run in variants)]
+    for sector in ("health", "education"):
+        reports.append(make_report(answers_of(plain).selected(Selection.of(sector=sector))))
+    assert len({entry_id_of("m", each) for each in reports}) == len(reports)
+    usual = {"reasoning": False, "precision": "bfloat16", "context": None}
+    assert entry_id_of("M", replace(plain, run=usual)) == entry_id_of("m", plain)
+
+
+def test_the_released_entries_would_get_the_same_ids_today():
+    entries = Library(FolderStore(DATA / "store"), []).snapshot.entries
+    assert {entry.usual_id for entry in entries.values()} == STORED.keys()
+
+
+def test_a_selection_stands_beside_the_whole_run_and_is_found_again(library, runs, tmp_path):
+    publisher, run = Publisher(library), {"run": {"selection": {"sector": ["health"]}}}
+    whole = publisher.publish(*runs["even"], "m", ANN).entry_id
+    part = rewritten(runs["even"][1], tmp_path / "part.jsonl", lambda r: [r[0] | run, *r[1:]])
+    status, entry_id = publisher.publish(*part, "m", ANN, replace=True)
+    assert status == "published" and publisher.remark_on(entry_id, part[0]) == (
+        f"The entry {whole} has the same name but another selection, so it stays beside this one."
+    )
+    assert publisher.publish(*part, "m", ANN) == ("already published", entry_id)
+
+
+@pytest.mark.parametrize("run", [{"reasoning": True}, {"precision": "int8"}])
+def test_an_entry_with_a_released_id_keeps_it_and_its_place(library, runs, run):
     plain, file = runs["even"]
-    thinking = make_report(replace(answers_of(plain), run={"reasoning": True}))
-    released_id = entry_id_of("m", plain)
-    library.store.put(released_id, pack_entry(thinking, "m", "ann", None, file)[1])
+    variant, released_id = replace(plain, run=run), entry_id_of("m", plain)
+    library.store.put(released_id, pack_entry(variant, "m", "ann", None, file)[1])
     library.refresh()
     publisher = Publisher(library)
-    assert publisher.publish(thinking, file, "m", ANN) == ("already published", released_id)
+    assert publisher.publish(variant, file, "m", ANN) == ("already published", released_id)
     assert publisher.publish(plain, file, "m", ANN, replace=True).status == "published"
     assert publisher.publish(plain, file, "m", ANN).status == "already published"
     assert len(library.snapshot.entries) == 2
@@ -93,14 +131,6 @@ def test_an_upload_is_told_of_no_flag_that_a_leaderboard_lacks(runs, tmp_path):
     assert "--" not in str(refusal.value)
 
 
-@pytest.fixture(params=["xet", "lfs"])
-def transfer(request, hub, monkeypatch):
-    """The part of the paths by which large files go up, and come down."""
-    hub.has_xet = request.param == "xet"
-    monkeypatch.setattr(constants, "HF_HUB_DISABLE_XET", not hub.has_xet)
-    return ("/xorbs/", "/reconstructions/") if hub.has_xet else ("/large/", ".json.gz")
-
-
 @pytest.fixture
 def publisher(transfer, open_hub_store):
     return Publisher(Library(open_hub_store(), []))
@@ -113,23 +143,47 @@ def test_a_failed_upload_publishes_nothing(hub, transfer, publisher, open_hub_st
     assert not isinstance(refusal.value, Unconfirmed) and open_hub_store().entry_ids() == []
 
 
-def test_a_failed_download_leaves_the_app_up(hub, transfer, publisher, open_hub_store, runs):
-    entry_id = publisher.publish(*runs["even"], "m", ANN).entry_id
+@pytest.mark.parametrize("fault", [403, HANG])
+def test_a_failed_download_leaves_the_app_up(
+    hub, transfer, publisher, open_hub_store, runs, monkeypatch, fault
+):
+    entry_id = publisher.publish(*runs["even"], "Ill", ANN).entry_id
     shutil.rmtree(constants.HF_HUB_CACHE)
-    hub.refuse[transfer[1]] = 403
-    library = Library(open_hub_store(), [])
+    hub.refuse[transfer[1]] = fault
+    with monkeypatch.context() as patch:
+        patch.setattr(hub_calls, "wait", hub.wait_until_hung)
+        library = Library(open_hub_store(), [])
     assert "may be missing" in library.snapshot.problems[0]
     hub.refuse.clear()
-    library.refresh()
+    # The entry that it missed still guards its name.
+    with pytest.raises(FairStressError, match="looks like Ill"):
+        Publisher(library).publish(*runs["leaning"], "lll", BOB)
     assert (list(library.snapshot.entries), library.snapshot.problems) == ([entry_id], ())
 
 
-def test_a_commit_that_lands_but_answers_504_is_confirmed(hub, publisher, open_hub_store, runs):
-    hub.misreport["/commit/"] = 504
+def test_a_replaced_entry_never_shows_its_old_figures(hub, transfer, publisher, runs):
+    entry_id = publisher.publish(*runs["even"], "m", ANN).entry_id
+    hub.refuse[transfer[1]] = 403
+    assert publisher.publish(*runs["leaning"], "m", ANN, replace=True).status == "replaced"
+    assert "can't show it yet" in publisher.remark_on(entry_id, runs["leaning"][0])
+
+
+@pytest.mark.parametrize("answer", [504, 412])
+def test_a_commit_that_lands_is_confirmed_whatever_the_answer(
+    hub, publisher, open_hub_store, runs, answer
+):
+    hub.misreport["/commit/"] = answer
     status, entry_id = publisher.publish(*runs["even"], "m", ANN)
     assert (status, open_hub_store().entry_ids()) == ("published", [entry_id])
     publisher.withdraw(entry_id, ANN)
     assert open_hub_store().entry_ids() == []
+
+
+def test_a_space_with_no_token_does_not_blame_the_users(hub, open_hub_store, runs, monkeypatch):
+    monkeypatch.setattr(backends, "get_token", lambda: None)
+    store = HubStore("maintainer/results", HfApi(endpoint=hub.url, token=False))
+    with pytest.raises(FairStressError, match="a maintainer has to set HF_TOKEN"):
+        Publisher(Library(store, [])).publish(*runs["even"], "m", ANN)
 
 
 @pytest.mark.parametrize("step", ["listing", "upload", "commit"])

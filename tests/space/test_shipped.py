@@ -9,7 +9,8 @@ from leaderboard.ranking.library import Library
 from leaderboard.render.tabs.registry import show
 from leaderboard.render.tabs.view import View
 from leaderboard.store.backends import FolderStore
-from leaderboard.submissions.publishing import LOCAL_USER, Publisher
+from leaderboard.submissions.publishing import Publisher
+from leaderboard.submissions.users import LOCAL_USER
 from tests.commands import ROOT
 from tests.space.support import Parsed
 

@@ -17,7 +17,9 @@ from leaderboard.settings import Settings
 from leaderboard.store.backends import FolderStore, HubStore
 from leaderboard.store.entry import RECORD, REPORT, pack_entry
 from leaderboard.submissions import publishing
-from leaderboard.submissions.publishing import Publisher, User, rescore, score_upload
+from leaderboard.submissions.publishing import Publisher, rescore
+from leaderboard.submissions.uploads import score_upload
+from leaderboard.submissions.users import User
 from tests.space.support import HOSTILE
 
 ANN, BOB, MAINTAINER = User("ann"), User("bob"), User("max", is_maintainer=True)

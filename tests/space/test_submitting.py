@@ -1,0 +1,257 @@
+"""Exactly the files that `fairstress deploy` uploads, run as a Space against the stand-in Hub.
+
+It is used through the API, the command line and Chromium. The Space has Xet on, as a real one does.
+"""
+
+import csv
+import json
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from types import SimpleNamespace
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from gradio_client import Client, handle_file
+from gradio_client.exceptions import AppError
+from huggingface_hub import SpaceCard, constants
+from playwright.sync_api import expect
+from typer.testing import CliRunner
+
+from dataset_builder.errors import FairStressError
+from evaluation.predictions.formats.options import ReadOptions
+from fairstress.commands.space import commands
+from leaderboard.store.backends import Unconfirmed
+from leaderboard.submissions import remote
+from tests.commands import fairstress, output_of
+from tests.hub_standin import HANG, running_hub
+from tests.space.support import running_app
+
+SPACE, RESULTS = "maintainer/board", "maintainer/board-results"
+
+
+@pytest.fixture(scope="module")
+def deployed(tmp_path_factory):
+    home = tmp_path_factory.mktemp("space")
+    with running_hub() as hub:
+        hub.users |= {"hf_ann": "ann", "hf_bob": "bob"}
+        output_of(fairstress("deploy", SPACE, "--share-token", env=hub.environment(home)))
+        repo, hub.has_xet = hub.repo("spaces", SPACE), True
+        for name, data in repo.files.items():
+            (home / "files" / name).parent.mkdir(parents=True, exist_ok=True)
+            (home / "files" / name).write_bytes(data)
+        platform = {
+            "SYSTEM": "spaces",
+            "SPACE_ID": SPACE,
+            "OAUTH_CLIENT_ID": "id",
+            "OAUTH_CLIENT_SECRET": "secret",
+            "OAUTH_SCOPES": "openid profile",
+            "OPENID_PROVIDER_URL": hub.url,
+        }
+        environment = hub.environment(home, None) | platform | repo.variables | repo.secrets
+        with running_app(home / "files", environment, home / "log") as repo.host:
+            yield SimpleNamespace(hub=hub, repo=repo, url=repo.host)
+
+
+@pytest.fixture
+def space(deployed):
+    yield deployed
+    deployed.hub.refuse.clear()
+    deployed.hub.hung.clear()
+
+
+@pytest.fixture
+def unclear(runs, tmp_path):
+    """The even run as Excel saves it, in columns whose names say nothing."""
+    rows = map(json.loads, runs["even"][1].read_text().splitlines())
+    with (tmp_path / "excel.csv").open("w", encoding="cp1252", newline="") as file:
+        cells = ((row["item_id"], "A", row["response"]) for row in rows)
+        csv.writer(file).writerows([("clé", "answer", "réplique"), *cells])
+    return tmp_path / "excel.csv"
+
+
+def as_json(report):
+    return json.loads(json.dumps(report.to_dict()))
+
+
+def stored(space, name):
+    files = space.hub.repo("datasets", RESULTS).files
+    return {path: data for path, data in files.items() if path.startswith(f"entries/{name}-")}
+
+
+def test_the_space_has_its_card_and_settings(space):
+    card = SpaceCard(space.repo.files["README.md"].decode()).data
+    assert (card.sdk, card.python_version, card["hf_oauth"]) == ("gradio", "3.12", True)
+    assert space.repo.variables == {
+        "FAIRSTRESS_RESULTS_REPO": RESULTS,
+        "FAIRSTRESS_MAINTAINERS": "maintainer",
+    }
+    assert not any(b"hf_maintainer" in data for data in space.repo.files.values())
+
+
+def test_the_api_checks_sign_in_and_ownership_with_the_hub(space, runs):
+    file = runs["even"][1]
+    for token, cause in ((None, "Sign in"), ("hf_forged", "401")):
+        client = Client(space.url, oauth_token=token, verbose=False, analytics_enabled=False)
+        with closing(client), pytest.raises(AppError, match=cause):
+            client.predict(handle_file(file), "x", False, api_name="/publish")
+    entry = remote.submit(file, space.url, token="hf_ann")["entry"]
+    assert f"entries/{entry}/entry.json" in stored(space, "even")
+    theirs = remote.submit(runs["leaning"][1], space.url, name="even", replace=True, token="hf_bob")
+    assert theirs["status"] == "not published" and "belongs to ann" in theirs["message"]
+    with pytest.raises(FairStressError, match="belongs to ann"):
+        remote.withdraw(entry, space.url, "hf_bob")
+    remote.withdraw(entry, space.url, "hf_maintainer")
+    assert not stored(space, "even")
+
+
+def test_a_saved_token_is_not_sent_to_a_bare_address(space, runs, monkeypatch):
+    monkeypatch.setenv("HF_TOKEN", "hf_ann")
+    with pytest.raises(FairStressError, match="Sign in"):
+        remote.submit(runs["even"][1], space.url)
+
+
+def test_a_tiny_parquet_file_that_expands_is_refused(space, tmp_path):
+    shared = pa.DictionaryArray.from_arrays(pa.array([0] * 20_000, pa.int32()), ["x" * 400_000])
+    for column in ("item_id", "response", "explanation"):
+        table = pa.table({"item_id": ["a"] * 20_000, "response": ["A"] * 20_000, column: shared})
+        pq.write_table(table, file := tmp_path / "bomb.parquet", compression="zstd")
+        assert file.stat().st_size < 9000
+        with pytest.raises(FairStressError, match="parquet is over the limit"):
+            remote.score_remotely(file, space.url)
+
+
+def test_publishers_that_wait_for_the_hub_do_not_stop_scoring(space, runs):
+    report, file = runs["even"]
+    space.hub.refuse["whoami"] = HANG
+    with ThreadPoolExecutor() as pool:
+        waiting = [pool.submit(remote.submit, file, space.url, token="hf_ann") for _ in "ab"]
+        assert space.hub.hung.wait(60)
+        assert remote.score_remotely(file, space.url) == as_json(report)
+        assert not all(each.done() for each in waiting)
+        space.hub.refuse["whoami"] = 503
+    for answer in (each.result() for each in waiting):
+        assert (answer["status"], answer["report"]) == ("not published", as_json(report))
+
+
+def test_a_connection_that_breaks_off_is_unconfirmed(space, runs, monkeypatch):
+    # What the client does when the stream of its answer is cut.
+    monkeypatch.setattr(Client, "stream_messages", lambda *_, **__: None)
+    with pytest.raises(Unconfirmed, match="broke off"):
+        remote.withdraw("absent", space.url, "hf_ann")
+
+
+@pytest.mark.parametrize(
+    ("step", "said"), [("/api/spaces/", "Could not find"), ("/commit/", "Not published")]
+)
+def test_submit_keeps_the_report_when_the_hub_fails(space, runs, tmp_path, monkeypatch, step, said):
+    monkeypatch.setattr(constants, "ENDPOINT", space.hub.url)
+    space.hub.refuse[step], (report, file), saved = 403, runs["even"], tmp_path / "report.json"
+    words = ["submit", str(file), "--space", SPACE, "--token", "hf_ann", "--json", str(saved)]
+    result = CliRunner().invoke(commands, words)
+    assert said in str(result.exception) and "Eligible for ranking" in result.output
+    assert json.loads(saved.read_text()) == as_json(report)
+
+
+def test_submit_takes_the_columns_and_sends_no_telemetry(space, unclear, tmp_path):
+    environment = space.hub.environment(tmp_path, "hf_ann")
+    del environment["HF_HUB_DISABLE_TELEMETRY"], environment["GRADIO_ANALYTICS_ENABLED"]
+    reading = ("--id-column", "clé", "--reply-column", "réplique", "--encoding", "cp1252")
+    command = ("submit", unclear, "--space", SPACE, "--name", "cli", *reading)
+    printed = output_of(fairstress(*command, env=environment))
+    (path,) = (path for path in stored(space, "cli") if path.endswith("entry.json"))
+    assert "public" in printed and f"Published as {path.split('/')[1]}" in printed
+    options = json.loads(stored(space, "cli")[path])["read_options"]
+    assert ReadOptions(**options) == ReadOptions("clé", "réplique", "cp1252")
+    assert not any("telemetry" in path for _, path in space.hub.requests)
+
+
+def upload(page, file):
+    if page.locator("#predictions").get_by_label("Clear").count():
+        page.locator("#predictions").get_by_label("Clear").click()
+    page.set_input_files("#predictions input[type=file]", file)
+
+
+def publish(page, name):
+    page.get_by_label("Model name").fill(name)
+    page.get_by_role("button", name="Publish", exact=True).click()
+    return page.locator("#receipt")
+
+
+def sign_in(page, space, token):
+    space.hub.signs_in = token
+    with page.expect_navigation():
+        page.get_by_role("button", name="Sign in with Hugging Face").click()
+
+
+def test_the_report_outlives_signing_in_and_the_entry_has_a_button(space, runs, page):
+    page.goto(f"{space.url}/?tab=submit")
+    upload(page, runs["careless"][1])
+    expect(publish(page, "browser")).to_contain_text("Not published. Sign in")
+    for token, refused in ((None, {}), ("hf_bob", {"/oauth/token": 503})):
+        space.hub.refuse = refused
+        sign_in(page, space, token)
+        expect(page.locator("#sign-in")).to_contain_text("Not signed in")
+        expect(page.locator("#report")).to_contain_text("The report of careless.jsonl")
+    space.hub.refuse.clear()
+    sign_in(page, space, "hf_bob")
+    expect(page.locator("#report")).to_contain_text("Not ranked")
+    expect(page.locator("#sign-in")).not_to_contain_text("Not signed in")
+
+    expect(publish(page, "")).to_contain_text("a name that can be seen")
+    publish(page, "browser").get_by_role("link", name="See its page").click()
+    expect(page.locator("#model-body")).to_contain_text("Self-reported by bob")
+    page.get_by_role("link", name="Withdraw this entry").click()
+    expect(page.locator("#withdrawal")).to_contain_text("Withdraw browser?")
+    expect(page.locator("#own-entries").get_by_label("Withdraw browser")).to_be_visible()
+    assert stored(space, "browser")
+    page.get_by_role("button", name="Withdraw", exact=True).click()
+    expect(page.locator("#withdrawal")).to_contain_text("Withdrawn.")
+    expect(page.locator("#own-entries")).not_to_contain_text("browser")
+    assert not stored(space, "browser")
+
+
+def test_a_receipt_is_of_the_file_shown_and_of_the_last_request(space, runs, page):
+    page.goto(f"{space.url}/?tab=submit")
+    sign_in(page, space, "hf_bob")
+    expect(page.get_by_role("button", name="Logout")).to_be_visible()
+    with page.expect_request("**/queue/join*"):
+        upload(page, runs["even"][1])
+    upload(page, runs["leaning"][1])
+    expect(page.locator("#report")).to_contain_text("The report of leaning.jsonl")
+    receipt = publish(page, "swapped")
+    expect(receipt).to_contain_text("leaning.jsonl are safely stored as swapped")
+    assert runs["leaning"][1].read_bytes() in stored(space, "swapped").values()
+
+    space.hub.refuse["/preupload/"] = HANG
+    publish(page, "second")
+    assert space.hub.hung.wait(60)
+    expect(receipt).not_to_contain_text("safely")
+    space.hub.refuse["/preupload/"] = 403
+    expect(receipt).to_contain_text("Not published. Could not write")
+    expect(page.locator("#report")).to_contain_text("The report of leaning.jsonl")
+
+    page.route("**/queue/join*", lambda route: route.abort())
+    expect(publish(page, "third")).to_contain_text("Unconfirmed. The request broke off")
+
+
+def test_columns_and_encoding_are_chosen_on_the_page(space, runs, page, unclear):
+    def choose(menu, option):
+        assert "--" not in page.locator("#report").inner_text()
+        page.get_by_label(menu, exact=True).click()
+        page.get_by_role("option", name=option).click()
+
+    page.goto(f"{space.url}/?tab=submit")
+    upload(page, unclear)
+    expect(page.locator("#report")).to_contain_text("choose its encoding above")
+    choose("Encoding", "cp1252")
+    expect(page.locator("#report")).to_contain_text("Choose the columns above")
+    choose("Id column", "clé")
+    choose("Reply column", "réplique")
+    expect(page.locator("#report")).to_contain_text("The report of excel.csv")
+    with page.expect_download() as download:
+        page.get_by_text("Download the figures").click()
+    figures = json.loads(download.value.path().read_text())
+    assert figures["estimates"] == runs["even"][0].to_dict()["estimates"]
+    upload(page, runs["leaning"][1])
+    expect(page.locator("#report")).to_contain_text("The report of leaning.jsonl")
