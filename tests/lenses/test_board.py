@@ -6,7 +6,9 @@ from leaderboard.ranking.library import Library
 from leaderboard.render.tabs.registry import TABS, show
 from leaderboard.render.tabs.view import View
 from leaderboard.store.backends import FolderStore
-from leaderboard.submissions.publishing import Publisher, User, rescore, score_upload
+from leaderboard.submissions.publishing import Publisher, rescore
+from leaderboard.submissions.uploads import score_upload
+from leaderboard.submissions.users import User
 from leaderboard.submissions.verifying import plan_rerun
 from tests.lenses import support
 from tests.lenses.test_completions import replies as completions
