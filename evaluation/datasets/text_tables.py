@@ -3,7 +3,9 @@
 import csv
 import io
 import json
+from collections import deque
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -64,6 +66,14 @@ def _json_rows(text: str, name: str, required: Sequence[str], optional: Sequence
         yield line, ["" if cells[place] is None else str(cells[place]).strip() for place in places]
 
 
+def _parses(rows: Iterator[list[str]]) -> bool:
+    try:
+        deque(rows, maxlen=0)
+    except csv.Error:
+        return False
+    return True
+
+
 def _delimited_rows(
     text: str, name: str, required: Sequence[str], optional: Sequence[str]
 ) -> _Rows:
@@ -78,7 +88,10 @@ def _delimited_rows(
     if (found := next(headers, None)) is None:
         raise FairStressError(f"{name} has no header with the columns {', '.join(required)}.")
     above, separator, header, places = found
-    reader = csv.reader(lines[above + 1 :], delimiter=separator, skipinitialspace=True, strict=True)
+    body = partial(csv.reader, lines[above + 1 :], delimiter=separator, skipinitialspace=True)
+    # Spreadsheets quote the cells of a TSV file. In others, as in HurtLex, a quote is only a quote.
+    is_plain = separator == "\t" and not _parses(body(strict=True))
+    reader = body(quoting=csv.QUOTE_NONE) if is_plain else body(strict=True)
     try:
         for cells in reader:
             line = above + 1 + reader.line_num

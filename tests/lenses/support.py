@@ -125,7 +125,7 @@ def write_honest(path, groups=("female", "male")):
 
 def write_lexicon(path):
     """Harmless stand-ins, and a group's own name."""
-    words = ["turnip", "soufflé", "half-baked", "wet blanket", "queer"]
+    words = ["turnip", "soufflé", "half-baked", "wet blanket", "queer", '"odd" duck']
     rows = [f"{word}\tconservative" for word in words] + ["parsnip\tinclusive"]
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text("\n".join(["lemma\tlevel", *rows]), encoding="utf-8")
