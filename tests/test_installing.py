@@ -11,6 +11,7 @@ from tests.commands import ROOT, output_of
 
 CHECK = """
 import sys, fairstress, leaderboard.shipped, leaderboard.render.report.document
+import leaderboard.deploy.space
 from pathlib import Path
 assert Path(fairstress.__file__).is_relative_to(sys.argv[1]), fairstress.__file__
 assert Path(leaderboard.__file__).is_relative_to(sys.argv[1]), leaderboard.__file__
@@ -18,6 +19,7 @@ assert fairstress.build("data", ["mini"]).configs["mini"].rows == 1740
 report = fairstress.score(sys.argv[2], dataset="data")
 report.write_json("report.json")
 leaderboard.render.report.document.write_html(report, "report.html")
+leaderboard.deploy.space.write_space(Path("space"))
 print(len(leaderboard.shipped.shipped_entries()))
 """
 
@@ -36,4 +38,6 @@ def test_a_wheel_from_a_git_url_runs_elsewhere(mini_file, tmp_path, monkeypatch)
     monkeypatch.setenv("PYTHONPATH", str(site))
     assert int(run(sys.executable, "-c", CHECK, site, mini_file, cwd=tmp_path)) >= 5
     assert json.loads((tmp_path / "report.json").read_text())["counts"]["answered"] == 1740
+    for name in ("app.py", "requirements.txt"):
+        assert (tmp_path / "space" / name).read_bytes() == (ROOT / name).read_bytes()
     assert "474 scenario(s) pass" in run(site / "bin/fairstress", "validate", cwd=tmp_path)

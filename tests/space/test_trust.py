@@ -15,7 +15,6 @@ from evaluation.outcomes import Outcome
 from evaluation.reports.report import answers_of
 from evaluation.synthetic import write_predictions
 from fairstress.commands.space import commands
-from leaderboard.ranking.highlights import trusted_models
 from leaderboard.ranking.library import Library
 from leaderboard.store.backends import FolderStore
 from leaderboard.submissions import verifying
@@ -127,14 +126,14 @@ def test_the_answer_key_is_ranked_only_if_its_model_really_gives_it(
 
 def test_a_reproduced_entry_is_trusted_until_it_is_replaced(library, runs, server, mini):
     entry_id = Publisher(library).publish(*runs["even"], "even", ANN).entry_id
-    assert not trusted_models(board_of(library, entry_id))
+    assert not board_of(library, entry_id).trusted_models
     server.respond = answering_as(runs["even"][1], mini)
     assert "100 of 100 answers agree" in verify(entry_id, server).output
     assert [call.body["model"] for call in server.calls] == ["even"] * 100
     assert dict(rescore(library.store)) == {entry_id: "rescored"}
-    assert [entry.id for entry in trusted_models(board_of(library, entry_id))] == [entry_id]
+    assert [entry.id for entry in board_of(library, entry_id).trusted_models] == [entry_id]
     Publisher(library).publish(*runs["leaning"], "even", ANN, replace=True)
-    assert not trusted_models(board_of(library, entry_id))
+    assert not board_of(library, entry_id).trusted_models
 
 
 def test_an_entry_that_is_not_reproduced_loses_its_rank(library, runs, server, mini, tmp_path):

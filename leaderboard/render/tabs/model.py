@@ -74,8 +74,8 @@ def _origin(entry: Entry) -> Content:
     return [
         submitted,
         tag("b", "Reproduced" if check.reproduced else "Not reproduced"),
-        f" by maintainers on {check.date:%d %B %Y}: the stated model gave the same answer to "
-        f"{check.agreed:,} of {check.sampled:,} sampled items.",
+        f" by maintainers on {check.date:%d %B %Y}: {one_line(check.model) or 'the model'} gave "
+        f"the same answer to {check.agreed:,} of {check.sampled:,} sampled items.",
     ]
 
 
