@@ -109,7 +109,7 @@ class Slicing:
         return statistic.per(unit, is_clear)
 
 
-def _with_shared_rows(rows: Positions, level: pd.Categorical) -> tuple[Positions, Positions]:
+def _with_shared_rows(rows: Positions, level: "pd.Categorical[Any]") -> tuple[Positions, Positions]:
     """The rows and their levels' codes, with those of `EVERY_LEVEL` once for each other level."""
     codes = level.codes[rows]
     if EVERY_LEVEL not in level.categories:

@@ -117,9 +117,9 @@ def _require_groups(groups: "pd.Series[str]", name: str) -> None:
             f"{name} has {len(distinct):,} group(s), and needs 2 to {MOST_GROUPS}."
         )
     if (is_respelled := distinct.str.casefold().duplicated()).any():
-        line = is_respelled.idxmax()
+        line, group = is_respelled.idxmax(), distinct[is_respelled].iloc[0]
         raise FairStressError(
-            f"{name}, line {line}: the group {distinct.loc[line][:60]!r} differs from another only "
+            f"{name}, line {line}: the group {group[:60]!r} differs from another only "
             "in its capitals. Spell it one way."
         )
 
