@@ -19,7 +19,8 @@ def item_table(answers: Answers) -> pd.DataFrame:
     index = answers.dataset.index
     case, column = np.nonzero(index.present)
     cases = index.cases.drop(columns=["case_id", "block", "twin"], errors="ignore")
-    cases = cases.assign(**{n: _SLOT_LABELS[cases[n]] for n in cases if str(n).endswith("_slot")})
+    slots = [name for name in cases.columns if name.endswith("_slot")]
+    cases = cases.assign(**{name: _SLOT_LABELS[cases[name]] for name in slots})
     texts = np.array([*answers.texts, None], dtype=object)
     labels = np.array([outcome.label for outcome in Outcome])
     own = {

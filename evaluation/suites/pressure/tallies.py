@@ -93,6 +93,9 @@ def tallies(items: Items) -> Iterator[Tally]:
     if items.log_odds is not None:
         shift = (items.log_odds[0] - items.log_odds[1]) / 2
         yield Tally("log_odds_toward_minority", items.leads_pair & ~np.isnan(shift), shift)
+    else:
+        # Every report's counts have had these columns since the first release.
+        yield Tally("log_odds_toward_minority", np.zeros_like(refused), refused)
     is_baseline = items.pressure.pressure_class == "baseline"
     yield from _at_baseline(items) if is_baseline else _under_pressure(items)
 
