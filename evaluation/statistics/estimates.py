@@ -40,7 +40,7 @@ def estimate(
     slicings: dict[tuple[tuple[str, ...], str], Slicing] = {}
     parts = []
     for metric in metrics:
-        if metric.is_optional and f"{metric.tallies[0]}_trials" not in counts:
+        if metric.is_optional and not counts.filter([f"{metric.tallies[0]}_trials"]).any(axis=None):
             continue
         for by in metric.slices:
             if (key := (metric.classes, by)) not in slicings:
