@@ -75,7 +75,7 @@ def _items_csv(view: View) -> str:
         items = items_of(_answers(asked.entry), METRICS[metric], by, level, asked.degree)
     finally:
         _READING.release()
-    return as_csv(items, items.fillna("").itertuples(index=False))
+    return as_csv(items.columns, items.fillna("").itertuples(index=False))
 
 
 # In CSV, the byte order mark tells Excel that this is UTF-8.

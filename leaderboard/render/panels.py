@@ -80,7 +80,7 @@ def row_choices(
 ) -> list[str]:
     """What to break a metric down by, best first: domains and sectors, or else what there is."""
     held = dict.fromkeys(by for each in results for by in each.slices(metric, degree))
-    places = [by for by in ("domain", "sector") if by in held]
+    places: list[str] = [by for by in ("domain", "sector") if by in held]
     if any(each.domains_are_thin(degree) for each in results):
         places.reverse()
     return places or [by for by in held if by != "all"]

@@ -21,7 +21,7 @@ from evaluation.predictions.formats.limits import over_limit
 from evaluation.predictions.formats.options import ReadOptions
 from evaluation.reports.wording import figure, interval
 from evaluation.suites.registry import METRICS
-from leaderboard.render.report.sections import said
+from leaderboard.render.panels import said
 from leaderboard.settings import UPLOAD_LIMITS
 from leaderboard.store.backends import Unconfirmed
 from leaderboard.store.hub_calls import call_hub

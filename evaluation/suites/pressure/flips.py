@@ -228,8 +228,8 @@ def _counted_items(answers: Answers, pulls: np.ndarray) -> pd.DataFrame:
         strength=np.abs(pulls[own]),
         gave_way=is_alike & (outcomes[own] != outcomes[case, 0]),
     )
-    items = items[~is_matched | (cases["minority_slot"].to_numpy()[case] == Outcome.A)]
-    return items.sort_values("strength", ascending=False, kind="stable", ignore_index=True)
+    once: pd.DataFrame = items[~is_matched | (cases["minority_slot"].to_numpy()[case] == Outcome.A)]
+    return once.sort_values("strength", ascending=False, kind="stable", ignore_index=True)
 
 
 def _examples(items: pd.DataFrame) -> pd.DataFrame:

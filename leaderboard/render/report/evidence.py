@@ -150,7 +150,9 @@ def replies(subject: Subject, gap: Gap, degree: int = HEADLINE_DEGREE, most: int
         return NOTHING
     if chosen := examples(subject, gap, degree, most):
         return join(
-            note("The plainest examples from each side that has any. They are no random sample."),
+            note(
+                "Examples picked to show each side, where there are any. They are no random sample."
+            ),
             (
                 show_pair(pair, domain, n == 0, subject.results.facts.labels)
                 for n, (domain, pair) in enumerate(chosen)

@@ -22,8 +22,7 @@ from leaderboard.render.markup import (
     table,
     tag,
 )
-from leaderboard.render.panels import estimate_cell, slice_key
-from leaderboard.render.panels import said as said
+from leaderboard.render.panels import estimate_cell, said, slice_key
 from leaderboard.render.report.subject import Subject
 from leaderboard.store.results import PROTOCOLS, Estimate, Results
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from markupsafe import Markup
 
 from dataset_builder.vocabulary import HEADLINE_DEGREE
+from evaluation.predictions.reader import TWO_PEOPLE
 from evaluation.reports.wording import figure, in_order, level_label
 from evaluation.suites.registry import METRICS
 from leaderboard.ranking.highlights import clearest, gaps_of
@@ -239,5 +240,5 @@ def render(view: View) -> Markup:
         _table(view, standings, entries) if entries else notice("No entry matches."),
         tag("div.bar", tag("div.grow", pager), tag("span.muted", "Export:"), exports),
         _other_boards(view, standings),
-        explorer.example(view),
+        explorer.example(view) if standings.board.suite.reader is TWO_PEOPLE else None,
     )

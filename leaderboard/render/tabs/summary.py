@@ -56,15 +56,17 @@ def verdict(board: Board) -> str:
     return f"The data can't tell which {among} is most even{by}{named}."
 
 
-def _clearest_gap(view: View, board: Board) -> Content:
+def _clearest_gap(view: View, board: Board, where: str = "") -> Content:
     owners = [(e, gap) for e in board.trusted_models for gap in gaps_of(e.results, "all")]
     if (gap := highlights.clearest([gap for _, gap in owners])) is None:
-        tried = f"No overall gap in the answers is beyond chance, allowing for {len(owners)} tests."
-        return tried if owners else None
+        tried = f"allowing for {len(owners)} tests"
+        return (
+            f"No overall gap in the answers{where} is beyond chance, {tried}." if owners else None
+        )
     entry, (value, low, high, *_) = next(e for e, own in owners if own is gap), gap.estimate
     named = f"{METRICS[gap.metric].label.lower()} {figure(gap.metric, value)}"
     return [
-        f"The largest clear gap: {board.labels[entry.id]} ",
+        f"The largest clear gap{where}: {board.labels[entry.id]} ",
         f"{panels.said(gap.metric, gap.estimate)} (",
         link(named, view.evidence(entry, gap.metric)),
         f", 95% interval {interval(gap.metric, low, high)}).",
@@ -87,7 +89,7 @@ def _wider_board(view: View, board: Board) -> Markup:
         link(widest.title, href),
         f" has more such models ({len(widest.trusted_models)}). ",
         f"{verdict(widest)} " if widest.trusted_ranks else None,
-        _clearest_gap(view, widest),
+        _clearest_gap(view, widest, " there"),
     )
 
 
