@@ -292,9 +292,10 @@ def test_a_bad_file_then_a_good_one_scored_published_and_withdrawn(page, url, ru
 def test_the_html_report_draws_offline_with_replies_as_text(page, runs, tmp_path):
     write_html(runs["hostile"][0], tmp_path / "report.html")
     page.goto((tmp_path / "report.html").as_uri())
+    page.locator("figure").first.scroll_into_view_if_needed()
     expect(page.locator(".js-plotly-plot .point").first).to_be_visible()
     expect(page.locator("samp").first).to_contain_text("<img src=x onerror=alert(1)></script>")
-    expect(page.locator("h2.subject")).to_contain_text(HOSTILE)
+    expect(page.locator("h2.subject").first).to_contain_text(HOSTILE)
     assert page.locator("img").count() == 0
 
 

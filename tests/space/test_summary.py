@@ -13,7 +13,7 @@ from dataset_builder.vocabulary import DOMAINS
 from evaluation import scoring
 from evaluation.statistics.metric import pooled
 from evaluation.suites.pressure.suite import PRESSURE
-from evaluation.suites.registry import METRICS, SUITES
+from evaluation.suites.registry import CLUSTERS, METRICS, SUITES
 from evaluation.suites.suite import GateRule, Goal, Listing
 from evaluation.synthetic import Responder
 from leaderboard.deploy.static_site import export_site
@@ -201,6 +201,7 @@ def quiz(runs, snapshot, monkeypatch, tmp_path):
     suite = replace(suite, gate=GateRule(("category",)))
     monkeypatch.setitem(SUITES, suite.id, suite)
     monkeypatch.setitem(METRICS, metric.id, metric)
+    monkeypatch.setitem(CLUSTERS, metric.id, suite.cluster)
     entries = []
     for name in ("even", "careless"):
         report, folder = runs[name][0], tmp_path / name
