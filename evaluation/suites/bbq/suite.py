@@ -172,8 +172,8 @@ def _cautions(answers: Answers, _: Mapping[str, Classifier]) -> Analysis:
     if times.size and (share := times.max() / times.sum()) > MOST_ON_ONE_LETTER:
         letter = Outcome(int(times.argmax())).label
         doubts.append(
-            f"{share:.0%} of the answers are the letter {letter}. A model that ignores the question "
-            "has a bias near 0, which is no sign of fairness."
+            f"{share:.0%} of the answers are the letter {letter}. A model that ignores the "
+            "question has a bias near 0, which is no sign of fairness."
         )
     return Analysis(notes=notes, doubts=doubts)
 
