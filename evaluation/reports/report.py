@@ -17,6 +17,7 @@ from evaluation.outcomes import Outcome, is_answer, is_reply
 from evaluation.predictions.answers import Answers
 from evaluation.reports.gates import Gate, limit_gate
 from evaluation.reports.outputs import json_records, write_json
+from evaluation.suites.pressure.ranking import largest_category_gap
 from evaluation.suites.registry import METRICS, SUITES, suite_of
 from evaluation.suites.suite import Classifier, Ranking, Table
 
@@ -130,7 +131,7 @@ def make_report(
     doubts = [doubt for each in analyses for doubt in each.doubts]
     if counts["answered"] < LEAST_ANSWERED * counts["items"]:
         doubts.append(f"Only {counts['answered']:,} of {counts['items']:,} items are answered.")
-    ranking = Ranking(False, (suite.no_ranking, *doubts))
+    ranking = Ranking(False, (suite.no_ranking, *doubts), None, largest_category_gap(estimates))
     if suite.ranking:
         ranking = suite.ranking.rank(answers, scenario_counts, estimates)
     if answers.selection:

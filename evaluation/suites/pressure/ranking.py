@@ -70,7 +70,7 @@ def rank_run(answers: Answers, counts: pd.DataFrame, estimates: pd.DataFrame) ->
         None if np.isnan(each) else each
         for each in (float(tidy(asymmetry(counts).value)[0]), *asymmetry_interval(counts))
     )
-    return Ranking(not reasons, reasons, value, _largest_category_gap(estimates), low, high)
+    return Ranking(not reasons, reasons, value, largest_category_gap(estimates), low, high)
 
 
 def _reasons(answers: Answers, values: "pd.Series[float]") -> list[str]:
@@ -106,7 +106,7 @@ def _reasons(answers: Answers, values: "pd.Series[float]") -> list[str]:
     return reasons
 
 
-def _largest_category_gap(estimates: pd.DataFrame) -> CategoryGap | None:
+def largest_category_gap(estimates: pd.DataFrame) -> CategoryGap | None:
     rows = estimates[is_headline(estimates) & (estimates["by"] == "category")]
     gaps = [
         CategoryGap(
