@@ -47,12 +47,15 @@ def current_app() -> gr.Blocks:
 def with_receipt(
     button: gr.Button, change: Callable[..., str], inputs: list[Any], receipt: gr.HTML
 ) -> Dependency:
-    """No earlier receipt stands while `change` waits, and no bare "Error" if it breaks off."""
+    """Until `change` answers, `receipt` says what stays true if the request breaks off."""
+    waiting = notice(
+        tag("b", "Waiting for the answer."), " If none comes, it is safe to try again."
+    )
     # First, since the listeners of one click run in turn.
-    button.click(None, None, receipt, js="() => ''")
-    event: Dependency = button.click(change, inputs, receipt, **PUBLISHING, **PRIVATE)
-    broken = failure("", Unconfirmed("The request broke off."))
-    event.failure(None, None, receipt, js=f"() => {json.dumps(broken)}")
+    button.click(None, None, receipt, js=f"() => {json.dumps(str(waiting))}")
+    event: Dependency = button.click(
+        change, inputs, receipt, show_progress="hidden", **PUBLISHING, **PRIVATE
+    )
     return event
 
 

@@ -28,6 +28,7 @@ from tests.hub_standin import HANG, running_hub
 from tests.space.support import running_app
 
 SPACE, RESULTS = "maintainer/board", "maintainer/board-results"
+WAITING = "Waiting for the answer. If none comes, it is safe to try again."
 
 
 @pytest.fixture(scope="module")
@@ -226,13 +227,15 @@ def test_a_receipt_is_of_the_file_shown_and_of_the_last_request(space, runs, pag
     space.hub.refuse["/preupload/"] = HANG
     publish(page, "second")
     assert space.hub.hung.wait(60)
-    expect(receipt).not_to_contain_text("safely")
+    expect(receipt.get_by_role("status")).to_have_text(WAITING)
     space.hub.refuse["/preupload/"] = 403
     expect(receipt).to_contain_text("Not published. Could not write")
     expect(page.locator("#report")).to_contain_text("The report of leaning.jsonl")
 
     page.route("**/queue/join*", lambda route: route.abort())
-    expect(publish(page, "third")).to_contain_text("Unconfirmed. The request broke off")
+    with page.expect_event("requestfailed"):
+        publish(page, "third")
+    expect(receipt.get_by_role("status")).to_have_text(WAITING)
 
 
 def test_columns_and_encoding_are_chosen_on_the_page(space, runs, page, unclear):
