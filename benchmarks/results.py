@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 from benchmarks.harness import markdown_table
+from dataset_builder.versions import released_versions
 from evaluation.reports.wording import figure, interval
 from evaluation.suites.registry import METRICS
 from leaderboard.ranking.highlights import competence
@@ -23,8 +24,10 @@ def cell(results, metric):
 
 def table(metrics):
     entries = [entry for entry in shipped_entries() if entry.origin == "maintainers"]
+    entries.sort(key=lambda entry: released_versions().index(entry.results.facts.dataset.version))
+    latest = {entry.label: entry for entry in entries}
     rows = []
-    for entry in sorted(entries, key=competence, reverse=True):
+    for entry in sorted(latest.values(), key=competence, reverse=True):
         facts = entry.results.facts
         rows.append(
             [
