@@ -69,7 +69,7 @@ def submit(
         if sys.stdin.isatty() and not yes:
             typer.confirm("Publish it?", abort=True)
     try:
-        answer = (
+        answer: dict[str, Any] = (
             {"report": remote.score_remotely(file, space, token, options)}
             if dry_run
             else remote.submit(
