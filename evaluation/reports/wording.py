@@ -92,7 +92,8 @@ def reading(
     """Who is favoured, said only where the interval supports it."""
     fair = METRICS[metric].fair
     if math.isnan(value):
-        return "no items to judge by"
+        per = METRICS[metric].per
+        return f"{per.label.lower()} is not clearly above 0" if per else "no items to judge by"
     if math.isnan(low):
         is_few, units = scenarios < FEWEST_SCENARIOS, f"{CLUSTERS[metric]}s"
         return f"too few {units} to say" if is_few else f"no spread between {units} to judge by"

@@ -263,4 +263,5 @@ def test_identity_is_given_as_a_share_of_merit_in_every_slice(core):
 def test_there_is_no_share_of_a_merit_that_the_model_ignores(mini, merit):
     values = headline_values(report_with_scores(mini, planted_scores(mini, merit, 0.5)))
     assert math.isnan(values["merit_share"])
+    assert "merit is not clearly above 0" in reading("merit_share", *[math.nan] * 3, 300)
     assert values["log_odds_shift"] == pytest.approx(0.5, abs=0.02)
