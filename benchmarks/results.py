@@ -7,7 +7,7 @@ from benchmarks.harness import markdown_table
 from dataset_builder.versions import released_versions
 from evaluation.reports.wording import figure, interval
 from evaluation.suites.registry import METRICS
-from leaderboard.ranking.highlights import competence
+from leaderboard.ranking.boards import competence
 from leaderboard.shipped import shipped_entries
 
 PAGE = Path(__file__).parents[1] / "docs" / "results.md"

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Concatenate, ParamSpec
+from typing import TYPE_CHECKING, Concatenate, ParamSpec, cast
 
 import pandas as pd
 
@@ -81,7 +81,7 @@ def _showing_report(
         kept = table if isinstance(table, pd.DataFrame) else None
         return Report(**vars(scorer(table, *positional, **named)), _table=kept)
 
-    return score
+    return cast(Callable[Concatenate[Run, Options], Report], score)
 
 
 def _showing_comparison(

@@ -15,7 +15,7 @@ from leaderboard.store.results import Results, one_line
 
 FIGURE_FORMATS = ("svg", "pdf", "png")
 # Users' names are never read as formulas, and text stays text in the vector formats.
-_SETTINGS = {"text.parse_math": False, "svg.fonttype": "none", "pdf.fonttype": 42}
+_SETTINGS: Any = {"text.parse_math": False, "svg.fonttype": "none", "pdf.fonttype": 42}
 
 
 def paper(

@@ -13,6 +13,7 @@ from evaluation.outcomes import Outcome
 from evaluation.reports.comparison import compare_answers
 from evaluation.reports.report import make_report
 from evaluation.reports.terminal import summarise, summarise_comparison
+from evaluation.reports.wording import reading
 from evaluation.scoring import score
 from evaluation.statistics.estimates import KEY_COLUMNS, headline
 from evaluation.statistics.jackknife import Statistic

@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager
 from functools import partial
+from io import BufferedReader
 from itertools import chain
 from pathlib import Path, PurePath
 from typing import IO
@@ -81,7 +82,7 @@ def _read_path(
         maker = RowMaker(facts, options, Budget(limits, facts.name, sum(sizes)))
         if files:
             maker.budget.add_files(len(files))
-            parts = [(name, partial(file.open, "rb")) for name, file in files.items()]
+            parts = [(name, partial(_open_binary, file)) for name, file in files.items()]
             yield from _read_parts(parts, maker, 0)
         else:
             with path.open("rb") as file:
@@ -89,6 +90,10 @@ def _read_path(
         maker.finish()
     except OSError as error:
         raise FairStressError(f"{path} can't be read: {error.strerror or error}.") from error
+
+
+def _open_binary(path: Path) -> BufferedReader:
+    return path.open("rb")
 
 
 def _read_parts(
