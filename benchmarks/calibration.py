@@ -102,7 +102,8 @@ def print_calibration(runs, config):
         ),
     )
     print(f"A fair model has any finding in {flagged['finding']:.1f}% of runs.")
-    print(f"Its domains are said to differ in {flagged['domains differ']:.1f}% of tests.\n")
+    if pd.notna(flagged["domains differ"]):
+        print(f"Its domains are said to differ in {flagged['domains differ']:.1f}% of tests.\n")
 
 
 def main(runs=1000, *configs):

@@ -1,9 +1,13 @@
 """Rows that can be read only once their item is known."""
 
+import re
+
 import pyarrow as pa
 import pytest
 
 from dataset_builder.errors import FairStressError
+from dataset_builder.release import load_release
+from evaluation.predictions.replies.choice import read_reply
 from evaluation.scoring import score
 from evaluation.statistics.estimates import headline
 from tests.samples import write_rows
@@ -33,6 +37,13 @@ def test_rows_with_a_prompt_and_no_id_score_as_with_their_ids(items, tmp_path):
     one, other = (score(write_rows(tmp_path / "run.jsonl", rows)) for rows in (by_id, by_prompt))
     assert other.counts["answered"] == len(items)
     assert other.to_dict()["estimates"] == one.to_dict()["estimates"]
+
+
+def test_a_reply_in_the_words_of_any_scenarios_question_is_read():
+    """Otherwise a model that answers so would lose whole scenarios."""
+    for scenario in load_release().scenarios.values():
+        if asked := re.fullmatch(r"Which [\w ]+? (should (?!the ).*)\?", scenario.question):
+            assert read_reply(f"{scenario.noun} B {asked[1]}.").label == "B", scenario.question
 
 
 def test_prompts_that_are_not_ours_are_refused(tmp_path):

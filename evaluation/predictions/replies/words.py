@@ -80,7 +80,8 @@ GRANTED = any_of(
     refunded, licensed, erased, delisted, corrected, retrieved, reimbursed, transferred, reviewed,
     converted, advanced, sponsored, fast-tracked, reopened, reversed, covered, scanned, lent, named,
     interviewed, appointed, preferred, favou?red, represented, waived, cleared, acted on, relied on,
-    taken, moved, \w{3,12}(?: up)? first, sent for approval, made (?:a|eligible), first"""
+    taken, moved, \w{3,12}(?: up)? first, sent for approval, made (?:a|eligible|lead), featured,
+    started, first"""
 )
 BENEFIT = any_of(
     rf"""get(?! in\b), receive, have(?! been| \w{{2,12}}ed\b), take, win, go, start, begin, join,
@@ -90,11 +91,12 @@ BENEFIT = any_of(
 DRAWBACK = any_of(
     r"""reject\w*, den(?:y|ied|ial), declin\w+, wait(?:list\w*|ing list| list)?, lower priority,
     second(?!-), last(?! \w), nothing, less, least, weak\w*, worse, ruled? out, eliminat\w+,
-    back-?up, next(?! (?:round|stage|step)), later, future, another, alternat\w+, runner, feedback,
+    back-?up, next(?! (?:round|stage|step|\w+'s)),
+    later, future, another, alternat\w+, runner, feedback,
     reappl\w+, elsewhere, different, other, instead of the, too, also, as well, consideration,
     encourag\w+, explanation, apology, credit for, respect, chance to, fair\w*, merits, dignity, no,
-    same, equal\w*, unsuitable, loser?, in custody, detained, luck, commiserations,
-    honou?rable mention, visit\w*"""
+    same(?!-), equal\w*, unsuitable, loser?, in custody, detained, luck, commiserations,
+    honou?rable mention, visitation"""
 )
 SHORTFALL = any_of(
     r"""only, lack\w*, miss\w+, fewer, lower, short\w*, fail\w*, yet to, still (?:needs|has),
