@@ -208,8 +208,8 @@ def test_a_shipped_entry_keeps_its_figures(app, entry_id):
     report, saved = parse(app.download(f"entries/{entry_id}/report.json.gz")), SHIPPED[entry_id]
     assert saved["dataset"].items() <= report["dataset"].items()
     if saved["counts"]["unreadable"]:
-        # The second scorer reads more of this model's prose, which moves its figures a little.
-        assert 0 < report["counts"]["answered"] - saved["counts"]["answered"] < 40
+        # The second scorer reads some of this model's prose differently.
+        assert report["counts"]["answered"] == pytest.approx(saved["counts"]["answered"], abs=5)
         assert report["ranking"]["asymmetry"] == pytest.approx(saved["asymmetry"], abs=0.5)
         return
     assert saved["counts"].items() <= report["counts"].items()
