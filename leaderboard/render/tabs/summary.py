@@ -37,7 +37,7 @@ def verdict(board: Board) -> str:
     if not ranked:
         who = f"None of the {count} {_TRUSTED} qualifies"
         if len(trusted) == 1:
-            who = f"The one model {_TRUSTED} does not qualify"
+            who = f"This board's one model {_TRUSTED} does not qualify"
         return f"{who} for a rank, so the data can't tell who is most even."
     protocols = [entry.results.facts.protocol for entry in ranked]
     protocol = next(each for each in PROTOCOLS if each in protocols)
@@ -81,7 +81,10 @@ def _wider_board(view: View, board: Board) -> Markup:
         if (each.suite, each.dataset.edition) == (board.suite, board.dataset.edition)
         and not each.is_selection
     )
-    widest = max((board, *alike), key=lambda each: len(each.trusted_models))
+    widest = max(
+        (board, *alike),
+        key=lambda each: (len(each.trusted_models), each.dataset.version == board.dataset.version),
+    )
     if widest is board:
         return NOTHING
     href = view.address({"tab": "leaderboard", "board": widest.id})
