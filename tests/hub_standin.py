@@ -84,6 +84,7 @@ class Hub:
     refuse: dict = field(default_factory=dict)
     misreport: dict = field(default_factory=dict)
     has_xet: bool = False
+    xorbs: dict = field(default_factory=dict)
     signs_in: str | None = None
     hung: threading.Event = field(default_factory=threading.Event)
     requests: list = field(default_factory=list)
@@ -221,9 +222,10 @@ class Handler(BaseHTTPRequestHandler):
     def xet(self, version, action, *rest):
         held = self.hub.large_files
         if (version, action) == ("v1", "xorbs"):
-            held |= xet_standin.files_in(self.body)
+            self.hub.xorbs[rest[-1]] = self.body
             self.send({"was_inserted": True})
         elif (version, action) == ("v1", "shards"):
+            held |= xet_standin.files_in(self.body, self.hub.xorbs)
             self.send({"result": 1})
         elif (version, action) == ("v1", "reconstructions"):
             if not self.headers.get("Range", "bytes=0-").startswith("bytes=0-"):

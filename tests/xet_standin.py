@@ -4,11 +4,12 @@ It keeps uploaded chunks, and serves each file back as one uncompressed xorb.
 """
 
 import hashlib
-from itertools import accumulate
+import struct
+from itertools import accumulate, islice
 
 import pyarrow as pa
 
-CHUNK = 2**16
+CHUNK, RECORD = 2**16, 48
 
 
 def _chunks(xorb):
@@ -26,11 +27,21 @@ def _chunks(xorb):
         yield bytes(data)
 
 
-def files_in(xorb):
-    """Every run of chunks by its SHA-256, which spares reading the shard that lists the files."""
-    chunks = list(_chunks(xorb))
-    runs = (b"".join(chunks[i:j]) for j in range(len(chunks) + 1) for i in range(j))
-    return {hashlib.sha256(run).hexdigest(): run for run in runs}
+def files_in(shard, xorbs):
+    """The files that a shard lists, by their SHA-256. One may use chunks of earlier uploads."""
+    records = (shard[start : start + RECORD] for start in range(RECORD, len(shard), RECORD))
+    files = {}
+    while (header := next(records))[:32] != b"\xff" * 32:
+        flags, count = struct.unpack_from("<II", header, 32)
+        data = b""
+        for term in islice(records, count):
+            *words, _, _, first, end = struct.unpack("<4Q4I", term)
+            xorb = xorbs["".join(f"{word:016x}" for word in words)]
+            data += b"".join(islice(_chunks(xorb), first, end))
+        files[hashlib.sha256(data).hexdigest()] = data
+        # Two flags say whether a check for each term, and a record of metadata, follow.
+        list(islice(records, count * (flags >> 31) + (flags >> 30 & 1)))
+    return files
 
 
 def xorb_of(data):
