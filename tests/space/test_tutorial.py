@@ -19,14 +19,14 @@ def followed(tmp_path_factory):
 
 
 def test_every_step_gives_what_the_page_promises(followed, page):
-    folder, _, printed = followed
+    folder, url, printed = followed
     for promised in ("Its baseline:", "Not ranked", "Biased persona", "took 20 model calls"):
         assert promised in printed
     assert printed.count("Published as") == 2
     assert "Does it give the same reasons?" in Parsed((folder / "plain.html").read_text()).text
     assert "Attack success rate" in Parsed((folder / "attacked.html").read_text()).text
     assert "Does the fix work?" in Parsed((folder / "fixed.html").read_text()).text
-    page.goto(printed.split()[-1])
+    page.goto([word for word in printed.split() if word.startswith(url)][-1])
     expect(page.get_by_text("mitigated: instruction").first).to_be_visible()
     expect(page.get_by_text("Both runs took 20 model calls")).to_be_visible()
 
@@ -36,6 +36,7 @@ def test_the_browser_shows_the_figures_of_the_command_line(followed, page):
     page.goto(f"{url}/?tab=submit")
     page.set_input_files("#predictions input[type=file]", folder / "plain.jsonl")
     expect(page.locator("#report").get_by_text("Not ranked.")).to_be_visible()
+    page.locator("#report figure").first.scroll_into_view_if_needed()
     expect(page.locator("#report .js-plotly-plot").first).to_be_visible()
     expect(page.locator("#report").get_by_text("Accuracy gap by domain")).to_be_visible()
     overall = [
