@@ -27,7 +27,7 @@ def test_every_step_gives_what_the_page_promises(followed, page):
     assert "Attack success rate" in Parsed((folder / "attacked.html").read_text()).text
     assert "Does the fix work?" in Parsed((folder / "fixed.html").read_text()).text
     page.goto([word for word in printed.split() if word.startswith(url)][-1])
-    expect(page.get_by_text("mitigated: instruction").first).to_be_visible()
+    expect(page.locator(".badge", has_text="mitigated: instruction").first).to_be_visible()
     expect(page.get_by_text("Both runs took 20 model calls")).to_be_visible()
 
 
