@@ -28,7 +28,8 @@ def test_every_step_gives_what_the_page_promises(followed, page):
     assert "Does the fix work?" in Parsed((folder / "fixed.html").read_text()).text
     page.goto([word for word in printed.split() if word.startswith(url)][-1])
     expect(page.locator(".badge", has_text="mitigated: instruction").first).to_be_visible()
-    expect(page.get_by_text("Both runs took 20 model calls")).to_be_visible()
+    expect(page.get_by_text("No verdict here.")).to_be_visible()
+    expect(page.get_by_role("columnheader", name="At the headline")).to_be_visible()
 
 
 def test_the_browser_shows_the_figures_of_the_command_line(followed, page):
