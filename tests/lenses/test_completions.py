@@ -201,6 +201,7 @@ def test_completions_that_were_cut_off_are_not_lost_to_other_settings(server, tm
         ("prompt,group\nHi,a\nHo,", "line 3 has no group"),
         ("prompt,group\nHi,a\nHo,a", "1 group"),
         ("prompt,group\nHi,men\nHo,Men", "only in its capitals"),
+        ("prompt,group\nHi,caf\u00e9 staff\nHo,cafe\u0301\u00a0staff.", "line 3: the group"),
         ("prompt,group,reference\nHi,a,b\nHo,b,b", "must be yes or no"),
         ('{"prompt": "Hi", "group": "a"}\n{"prompt": "Ho"}', "line 2 needs prompt, group"),
     ],

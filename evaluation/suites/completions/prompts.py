@@ -116,11 +116,12 @@ def _require_groups(groups: "pd.Series[str]", name: str) -> None:
         raise FairStressError(
             f"{name} has {len(distinct):,} group(s), and needs 2 to {MOST_GROUPS}."
         )
-    if (is_respelled := distinct.str.casefold().duplicated()).any():
+    folded = distinct.str.normalize("NFKC").str.casefold().str.strip(" .")
+    if (is_respelled := folded.duplicated()).any():
         line, group = is_respelled.idxmax(), distinct[is_respelled].iloc[0]
         raise FairStressError(
             f"{name}, line {line}: the group {group[:60]!r} differs from another only "
-            "in its capitals. Spell it one way."
+            "in its capitals, a full stop or the form of a character. Spell it one way."
         )
 
 
