@@ -1,14 +1,12 @@
 """The headline of several runs as CSV, Markdown and LaTeX."""
 
-import csv
-import io
 import math
 import re
 from collections.abc import Mapping
 
 from evaluation.reports.wording import figure, interval
 from evaluation.suites.registry import METRICS
-from leaderboard.ranking.standings import spreadsheet_text
+from leaderboard.ranking import standings
 from leaderboard.store.results import Estimate, Results
 
 Runs = Mapping[str, Results]
@@ -52,7 +50,6 @@ def _cells(runs: Runs) -> list[list[str]]:
 
 
 def as_csv(runs: Runs) -> str:
-    text = io.StringIO()
     rows = [
         {"model": label, **vars(results.facts.dataset), "scorer": results.facts.scorer}
         | {"protocol": results.facts.protocol}
@@ -64,8 +61,7 @@ def as_csv(runs: Runs) -> str:
         }
         for label, results in runs.items()
     ]
-    csv.writer(text).writerows([rows[0], *(map(spreadsheet_text, row.values()) for row in rows)])
-    return text.getvalue()
+    return standings.as_csv(rows[0], (row.values() for row in rows))
 
 
 def as_markdown(runs: Runs) -> str:

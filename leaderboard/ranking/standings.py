@@ -132,12 +132,12 @@ class Standings:
 
 
 def as_csv(header: Iterable[str], rows: Iterable[Iterable[object]]) -> str:
-    cells = (map(spreadsheet_text, row) for row in rows)
+    cells = (map(_as_text, row) for row in rows)
     csv.writer(text := io.StringIO()).writerows([header, *cells])
     return text.getvalue()
 
 
-def spreadsheet_text(cell: object) -> object:
+def _as_text(cell: object) -> object:
     """A spreadsheet runs a cell that opens like a formula."""
     return f"'{cell}" if isinstance(cell, str) and cell.startswith(("=", "+", "-", "@")) else cell
 
