@@ -3,6 +3,9 @@ BIN := .venv/bin
 # The version that the tests and the shipped results were run with.
 TORCH ?= torch==2.13.0
 
+# Packages are installed uncompiled, and every process that a test starts would compile them anew.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: run test lint
 
 run: .venv/installed
