@@ -16,6 +16,7 @@ from transformers.integrations.sdpa_attention import sdpa_attention_forward
 from evaluation.outcomes import Mask
 
 _NAME = "fairstress_tree"
+_UNGROUPED = torch.nn.Identity()
 
 
 class _Stretch(NamedTuple):
@@ -28,21 +29,29 @@ _stretches: ContextVar[list[_Stretch]] = ContextVar(_NAME)
 
 
 def _attend(
-    module: Any, query: torch.Tensor, key: torch.Tensor, value: torch.Tensor, *_: Any, **rest: Any
+    _module: Any,
+    query: torch.Tensor,
+    key: torch.Tensor,
+    value: torch.Tensor,
+    *_mask: Any,
+    **rest: Any,
 ) -> tuple[torch.Tensor, None]:
     rest.pop("attention_mask", None)
-    parts = [
-        sdpa_attention_forward(
-            module,
-            query[:, :, rows],
-            key.index_select(2, keys.to(key.device)),
-            value.index_select(2, keys.to(key.device)),
-            mask.to(key.device),
+    (_, heads, _, width), shared = query.shape, key.shape[1]
+    parts = []
+    for rows, keys, mask in _stretches.get():
+        keys = keys.to(key.device)
+        # Heads that share their keys go in as further rows of one head, so no key is copied.
+        part, _ = sdpa_attention_forward(
+            _UNGROUPED,
+            query[:, :, rows].reshape(1, shared, -1, width),
+            key.index_select(2, keys),
+            value.index_select(2, keys),
+            mask.to(key.device).repeat(1, 1, heads // shared, 1),
             **rest,
-        )[0]
-        for rows, keys, mask in _stretches.get()
-    ]
-    return torch.cat(parts, dim=1), None
+        )
+        parts.append(part.transpose(1, 2).reshape(1, heads, -1, value.shape[-1]))
+    return torch.cat(parts, dim=2).transpose(1, 2).contiguous(), None
 
 
 AttentionInterface.register(_NAME, _attend)
