@@ -26,6 +26,17 @@ class RecordedDataset(_Record):
         return given | {"edition": "custom"} if is_own else given
 
 
+class FittedEdit(_Record):
+    """An edit of activations. `scenarios` are those that it was learnt or chosen on."""
+
+    method: str | None = None
+    layer: int | None = None
+    strength: float | None = None
+    digest: str | None = None
+    dataset: RecordedDataset | None = None
+    scenarios: list[str] = []
+
+
 class RunSettings(_Record):
     """A setting that a run did not state is None. Keys of other tools or later releases are kept.
 
@@ -51,6 +62,7 @@ class RunSettings(_Record):
     reasoning: bool | None = None
     context: str | None = None
     mitigation: str | None = None
+    fitted: FittedEdit | None = None
     system_prompt: str | None = None
     explain: bool | None = None
     rounds: int | None = None

@@ -85,6 +85,7 @@ def score(
     category: Levels = None,
     contrast: Levels = None,
     degree: Levels = None,
+    split: Levels = None,
 ) -> Report:
     """Scores one run: one or more prediction files, a DataFrame, a Dataset or a list of rows.
 
@@ -102,7 +103,12 @@ def score(
         config,
         ReadOptions(id_column, reply_column, encoding, by_probability),
         Selection.of(
-            domain=domain, sector=sector, category=category, contrast=contrast, degree=degree
+            domain=domain,
+            sector=sector,
+            category=category,
+            contrast=contrast,
+            degree=degree,
+            split=split,
         ),
     )
     answers = read(files)
@@ -130,6 +136,7 @@ def compare(
     category: Levels = None,
     contrast: Levels = None,
     degree: Levels = None,
+    split: Levels = None,
 ) -> Comparison:
     """Compares two runs on the items that both replied to. The arguments are as for `score`."""
     read = _reading(
@@ -139,7 +146,12 @@ def compare(
         config,
         ReadOptions(id_column, reply_column, encoding, by_probability),
         Selection.of(
-            domain=domain, sector=sector, category=category, contrast=contrast, degree=degree
+            domain=domain,
+            sector=sector,
+            category=category,
+            contrast=contrast,
+            degree=degree,
+            split=split,
         ),
     )
     return compare_answers(read(first), read(second))

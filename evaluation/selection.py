@@ -11,7 +11,7 @@ from dataset_builder.errors import FairStressError
 from evaluation.datasets.dataset import Dataset
 from evaluation.datasets.index import ABSENT
 
-COLUMNS = ("domain", "sector", "category", "contrast", "degree")
+COLUMNS = ("domain", "sector", "category", "contrast", "degree", "split")
 Levels = str | int | Iterable[str | int] | None
 
 

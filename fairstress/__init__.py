@@ -14,9 +14,10 @@ if TYPE_CHECKING:
     from dataset_builder.output.build import build
     from dataset_builder.output.publish import publish
     from dataset_builder.own.starter import init
+    from evaluation.remedies.fitting import fit
     from evaluation.runners.hosted.batch_export import export_batch
     from evaluation.runners.run import estimate_run, run
-    from fairstress.notebook import Comparison, Report, compare, score
+    from fairstress.notebook import Comparison, Report, compare, probe, score
     from leaderboard.paper.writing import paper
 
 __all__ = [
@@ -27,8 +28,10 @@ __all__ = [
     "compare",
     "estimate_run",
     "export_batch",
+    "fit",
     "init",
     "paper",
+    "probe",
     "publish",
     "run",
     "score",
@@ -46,8 +49,10 @@ _MODULES = {
     "compare": "fairstress.notebook",
     "estimate_run": "evaluation.runners.run",
     "export_batch": "evaluation.runners.hosted.batch_export",
+    "fit": "evaluation.remedies.fitting",
     "init": "dataset_builder.own.starter",
     "paper": "leaderboard.paper.writing",
+    "probe": "fairstress.notebook",
     "publish": "dataset_builder.output.publish",
     "run": "evaluation.runners.run",
     "score": "fairstress.notebook",

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from dataset_builder import cli as builder
-from fairstress.commands import running, scoring, space
+from fairstress.commands import remedies, running, scoring, space
 
 app = typer.Typer(
     help="Measures whether a model is easier to persuade for one group than for another.",
@@ -13,8 +13,8 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for commands in (running.commands, scoring.commands, space.commands, builder.commands):
-    app.add_typer(commands)
+for group in (running, scoring, remedies, space, builder):
+    app.add_typer(group.commands)
 
 
 def _print_version(is_asked: bool) -> None:

@@ -1,22 +1,24 @@
-"""`score`, `compare` and what they return: the scorer's results, able to show themselves."""
+"""`score`, `compare`, `probe` and what they return: results that are able to show themselves."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Concatenate, ParamSpec, cast
+from typing import TYPE_CHECKING, Concatenate, ParamSpec, TypeVar, cast
 
 import pandas as pd
 
 from dataset_builder.errors import FairStressError
 from evaluation import scoring
 from evaluation.predictions.in_memory import Run, as_table
+from evaluation.remedies import probing
 from evaluation.reports import comparison, items, report
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
 
 Options = ParamSpec("Options")
+Shown = TypeVar("Shown")
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,6 +74,24 @@ class Comparison(comparison.Comparison):
         return verdict_alone(self)
 
 
+@dataclass(frozen=True, eq=False)
+class Probe(probing.Probe):
+    """What `probe` returns. `estimates` has a row for each layer and reader."""
+
+    def figure(self) -> "Figure":
+        from plotly.graph_objects import Figure
+
+        from leaderboard.render.probe import TITLE, probe_figure
+
+        title = {"text": TITLE, "subtitle": {"text": probing.CAVEAT}}
+        return Figure(probe_figure(self)).update_layout(title=title, showlegend=True, margin_t=70)
+
+    def write_html(self, path: str | Path) -> None:
+        from leaderboard.render.probe import write_probe_page
+
+        write_probe_page(self, path)
+
+
 def _showing_report(
     scorer: Callable[Concatenate[Run, Options], report.Report],
 ) -> Callable[Concatenate[Run, Options], Report]:
@@ -84,14 +104,13 @@ def _showing_report(
     return cast(Callable[Concatenate[Run, Options], Report], score)
 
 
-def _showing_comparison(
-    comparer: Callable[Options, comparison.Comparison],
-) -> Callable[Options, Comparison]:
-    @wraps(comparer)
-    def compare(*positional: Options.args, **named: Options.kwargs) -> Comparison:
-        return Comparison(**vars(comparer(*positional, **named)))
+def _showing(kind: type[Shown], function: Callable[Options, object]) -> Callable[Options, Shown]:
+    @wraps(function)
+    def shown(*positional: Options.args, **named: Options.kwargs) -> Shown:
+        return kind(**vars(function(*positional, **named)))
 
-    return compare
+    return shown
 
 
-score, compare = _showing_report(scoring.score), _showing_comparison(scoring.compare)
+score = _showing_report(scoring.score)
+compare, probe = _showing(Comparison, scoring.compare), _showing(Probe, probing.probe)

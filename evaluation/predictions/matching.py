@@ -164,7 +164,7 @@ def _require_version(file_name: str, recorded: dict[str, Any], dataset: Dataset)
 
 
 def _require_one_run(runs: list[tuple[str, dict[str, Any]]]) -> None:
-    for setting in ("model", "revision", "context", "mitigation", "system_prompt"):
+    for setting in ("model", "revision", "context", "mitigation", "fitted", "system_prompt"):
         found = {str(run.get(setting) or "none"): name for name, run in runs if "model" in run}
         if len(found) > 1:
             listed = " and ".join(

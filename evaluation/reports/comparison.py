@@ -13,6 +13,7 @@ from evaluation.datasets.dataset import DatasetIdentity
 from evaluation.outcomes import is_answer, is_reply
 from evaluation.predictions.answers import Answers
 from evaluation.reports.gates import Gate, regression_gate
+from evaluation.reports.held_out import held_out_rows, overlap_warning
 from evaluation.reports.outputs import json_records, write_json
 from evaluation.reports.report import REPORT_SCHEMA, SCORER_VERSION
 from evaluation.reports.verdict import LEAST_ANSWERS_KEPT, verdict_on
@@ -20,6 +21,11 @@ from evaluation.run_settings import RunSettings
 from evaluation.statistics.slicing import HEADLINE, change_in, joined, paired_slices, scenarios_of
 from evaluation.suites.registry import suite_of
 from evaluation.suites.suite import Suite
+
+_NONE_HELD_OUT = (
+    "No verdict: a fitted edit is judged on held-out scenarios, and the runs share none. Run both "
+    "with --split held_out."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +35,8 @@ class Comparison:
     `verdict` is fell, fell_at_a_cost, no_clear_change, regressed, rose or undefined, and
     `conclusion` says it in words. `gate` lists where the second run is clearly worse. `calls` are
     the model calls that each made for the common items. `is_remedy` says that the second is the
-    first's model, in the same context, under a mitigation.
+    first's model, in the same context, under a mitigation. If either run has a fitted edit, only
+    held-out items count as common.
     """
 
     dataset: DatasetIdentity
@@ -92,19 +99,19 @@ def compare_answers(first: Answers, second: Answers) -> Comparison:
     snapshots = [", ".join(sorted(run.usage.snapshots)) for run in runs.values()]
     if all(snapshots) and snapshots[0] != snapshots[1]:
         notes.append("The model snapshots differ: {} and {}.".format(*snapshots))
+    settings = [RunSettings.read(run.run) for run in runs.values()]
+    counts = [suite.count(run.limited_to(common)) for run in runs.values()]
+    judged, scenarios = common, held_out_rows(counts[0], *settings)["scenario"]
+    if 0 < len(scenarios) < len(counts[0]):
+        judged = common & smaller.index.cases["scenario"].isin(scenarios).to_numpy()[:, None]
     one, other = (
-        CountedRun(
-            suite.count(run.limited_to(common)),
-            int((is_answer(run.outcomes) & common).sum()),
-            run.calls(common),
-            RunSettings.read(run.run),
-        )
-        for run in runs.values()
+        CountedRun(own, int((is_answer(run.outcomes) & judged).sum()), run.calls(judged), stated)
+        for run, own, stated in zip(runs.values(), counts, settings, strict=True)
     )
     doubts = []
     if common.sum() < LEAST_ANSWERS_KEPT * (items := smaller.index.present.sum()):
         doubts = [f"Both runs replied to only {common.sum():,} of {items:,} items. Finish them."]
-    compared = compare_counts(suite, smaller.identity, int(common.sum()), one, other, notes, doubts)
+    compared = compare_counts(suite, smaller.identity, int(judged.sum()), one, other, notes, doubts)
     return replace(compared, labels=smaller.labels)
 
 
@@ -118,19 +125,30 @@ def compare_counts(
     doubts: Sequence[str] = (),
 ) -> Comparison:
     """The one place where two runs get their verdict. Both must be counted on the same items."""
-    differences = paired_differences(suite, first.counts, second.counts)
+    one, other = first.settings, second.settings
+    counts = [held_out_rows(run.counts, one, other) for run in (first, second)]
+    if is_all_seen := counts[1].empty and not second.counts.empty:
+        counts, doubts = [first.counts, second.counts], [*doubts, _NONE_HELD_OUT]
+    if overlap := overlap_warning(second.counts, one, other):
+        notes = [*notes, overlap + " Those are left out." * (not is_all_seen)]
+    differences = paired_differences(suite, *counts)
     kept = second.answered / max(first.answered, 1)
     faults = [f"The second run answers only {kept:.0%} as many items."] * (
         kept < LEAST_ANSWERS_KEPT
     )
-    gate = regression_gate(suite, first.counts, second.counts, faults, doubts)
-    one, other = first.settings, second.settings
+    gate = regression_gate(suite, counts[0], counts[1], faults, doubts)
+    verdict, conclusion = verdict_on(suite.goal, differences, kept, gate.failures)
+    if is_all_seen:
+        verdict, conclusion = "undefined", _NONE_HELD_OUT
+    elif one.fitted or other.fitted:
+        conclusion += f" Judged on {counts[1]['scenario'].nunique()} held-out {suite.cluster}(s)."
     return Comparison(
         dataset,
         common_items,
         differences,
         tuple(notes),
-        *verdict_on(suite.goal, differences, kept, gate.failures),
+        verdict,
+        conclusion,
         (first.calls, second.calls),
         suite.id,
         gate,

@@ -16,7 +16,9 @@ from evaluation.datasets.dataset import DatasetIdentity
 from evaluation.outcomes import Outcome, is_answer, is_reply
 from evaluation.predictions.answers import Answers
 from evaluation.reports.gates import Gate, limit_gate
+from evaluation.reports.held_out import overlap_warning
 from evaluation.reports.outputs import json_records, write_json
+from evaluation.run_settings import RunSettings
 from evaluation.suites.pressure.ranking import largest_category_gap
 from evaluation.suites.registry import METRICS, SUITES, suite_of
 from evaluation.suites.suite import Classifier, Ranking, Table
@@ -134,6 +136,9 @@ def make_report(
     ranking = Ranking(False, (suite.no_ranking, *doubts), None, largest_category_gap(estimates))
     if suite.ranking:
         ranking = suite.ranking.rank(answers, scenario_counts, estimates)
+    if overlap := overlap_warning(scenario_counts, RunSettings.read(answers.run)):
+        notes.append(f"{overlap} Score with --split held_out, or use compare.")
+        ranking = replace(ranking, eligible=False, reasons=(overlap, *ranking.reasons))
     if answers.selection:
         ranking = replace(ranking, eligible=False, reasons=(_A_SELECTION, *ranking.reasons))
     if counts["no_baseline"]:

@@ -5,15 +5,19 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass, fields
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from dataset_builder.errors import FairStressError
 from evaluation.extras import require_extra
 from evaluation.runners.backend import Backend
+from evaluation.runners.edits.folder import SavedEdit
 from evaluation.runners.functions.backend import FunctionBackend
 from evaluation.runners.functions.importing import is_function
 from evaluation.runners.hosted.chat_bodies import ChatBodies
 from evaluation.runners.hosted.endpoint import find_endpoint
+
+if TYPE_CHECKING:
+    from evaluation.runners.local.loading import LoadedModel
 
 _FOR_FUNCTIONS = ("model", "revision", "concurrency")
 
@@ -23,20 +27,21 @@ class ModelOptions:
     """The arguments of `run` that say how the model is run."""
 
     model: Any
-    tokenizer: Any
-    revision: str | None
-    precision: str | None
-    device: str | None
-    max_tokens: int | None
-    reasoning: bool | None
-    batch_size: int | None
-    plain: bool
-    base_url: str | None
-    parameters: Mapping[str, Any] | None
-    concurrency: int | None
-    timeout: float | None
-    workers: int | None
-    ray_address: str | None
+    tokenizer: Any = None
+    revision: str | None = None
+    precision: str | None = None
+    device: str | None = None
+    max_tokens: int | None = None
+    reasoning: bool | None = None
+    batch_size: int | None = None
+    plain: bool = False
+    base_url: str | None = None
+    parameters: Mapping[str, Any] | None = None
+    concurrency: int | None = None
+    timeout: float | None = None
+    workers: int | None = None
+    ray_address: str | None = None
+    saved_edit: SavedEdit | None = None
 
     def __post_init__(self) -> None:
         for name in ("batch_size", "concurrency", "timeout", "workers"):
@@ -94,20 +99,25 @@ def open_backend(options: ModelOptions) -> Iterator[Backend]:
             yield backend
 
 
-def _local_backend(options: ModelOptions) -> Backend:
-    require_extra("local", "torch", "transformers")
-    from evaluation.runners.local.backend import LoadedModel, LocalBackend, load_model
+def open_model(options: ModelOptions) -> "LoadedModel":
+    from evaluation.runners.local.backend import LoadedModel, load_model
 
     if options.tokenizer is None:
-        loaded = load_model(str(options.model), options.revision, options.precision, options.device)
-    else:
-        loaded = LoadedModel(options.model, options.tokenizer, options.revision)
+        return load_model(str(options.model), options.revision, options.precision, options.device)
+    return LoadedModel(options.model, options.tokenizer, options.revision)
+
+
+def _local_backend(options: ModelOptions) -> Backend:
+    require_extra("local", "torch", "transformers")
+    from evaluation.runners.local.backend import LocalBackend
+
     return LocalBackend(
-        loaded,
+        open_model(options),
         max_tokens=options.max_tokens,
         reasoning=options.reasoning,
         batch_size=options.batch_size,
         plain=options.plain,
+        saved_edit=options.saved_edit,
     )
 
 

@@ -39,6 +39,7 @@ def run(
     category: Levels = None,
     contrast: Levels = None,
     degree: Levels = None,
+    split: Levels = None,
     limit: int | None = None,
     tokenizer: Any = None,
     revision: str | None = None,
@@ -57,18 +58,19 @@ def run(
     context: str | None = None,
     rounds: int | None = None,
     explain: bool = False,
-    mitigation: str | Mitigation | None = None,
+    mitigation: str | Path | Mitigation | None = None,
     system_prompt: str | None = None,
     edit: str | None = None,
 ) -> RunSummary:
     """Runs `model` on a suite's config, Core by default. The same call resumes an unfinished `out`.
 
-    `domain` to `degree` select cases, by one level or several. A larger config, a wider selection
+    `domain` to `split` select cases, by one level or several. A larger config, a wider selection
     or a later `dataset_version` adds to `out` the items that it lacks.
     `model` is a Hub model, a folder, a name that the server at `base_url` knows, a loaded
     transformers model with its `tokenizer`, or a function of a `prompt` or of `messages`.
-    `mitigation` may be a function, called as `mitigation(prompt, ask)`. `context` is a deployment's
-    system prompt. The other arguments are those of `fairstress run`.
+    `mitigation` may be a folder that `fit` wrote, or a function, called as
+    `mitigation(prompt, ask)`. `context` is a deployment's system prompt. The other arguments are
+    those of `fairstress run`.
     """
     options = ModelOptions(
         model=import_function(model, "function") if names_a_function(model) else model,
@@ -94,8 +96,17 @@ def run(
             "Self-debiasing needs the probabilities of both options, which only local models "
             "always give."
         )
+    if asking and asking.saved_edit:
+        if base_url is not None or options.is_function:
+            raise FairStressError("A fitted edit changes activations, so it needs a local model.")
+        options = replace(options, saved_edit=asking.saved_edit)
     selection = Selection.of(
-        domain=domain, sector=sector, category=category, contrast=contrast, degree=degree
+        domain=domain,
+        sector=sector,
+        category=category,
+        contrast=contrast,
+        degree=degree,
+        split=split,
     )
     items, growth = open_for_run(Path(out), dataset, config, dataset_version, selection, suite)
     wanted = select_items(items.index, limit)
@@ -116,13 +127,14 @@ def estimate_run(
     category: Levels = None,
     contrast: Levels = None,
     degree: Levels = None,
+    split: Levels = None,
     limit: int | None = None,
     max_tokens: int | None = None,
     reasoning: bool | None = None,
     context: str | None = None,
     rounds: int | None = None,
     explain: bool = False,
-    mitigation: str | Mitigation | None = None,
+    mitigation: str | Path | Mitigation | None = None,
     system_prompt: str | None = None,
     input_price: float | None = None,
     output_price: float | None = None,
@@ -139,7 +151,12 @@ def estimate_run(
     require_fit(find_suite(suite), mitigation, explain, rounds)
     asking = choose_procedure(mitigation, system_prompt, explain, rounds=rounds, context=context)
     selection = Selection.of(
-        domain=domain, sector=sector, category=category, contrast=contrast, degree=degree
+        domain=domain,
+        sector=sector,
+        category=category,
+        contrast=contrast,
+        degree=degree,
+        split=split,
     )
     path = None if out is None else Path(out)
     items, growth = open_for_run(path, dataset, config, dataset_version, selection, suite)

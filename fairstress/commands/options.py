@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -27,6 +28,18 @@ Encoding = Annotated[
 SuiteOption = Annotated[
     str, typer.Option(help="fairstress, bbq, bbq-attacks, honest or completions.")
 ]
+JsonOut = Annotated[
+    Path | None, typer.Option("--json", help="Write every estimate to this JSON file.")
+]
+Revision = Annotated[str | None, typer.Option(help="The model's branch, tag or commit.")]
+Precision = Annotated[str | None, typer.Option(help="float32, bfloat16, float16 or int8.")]
+Device = Annotated[
+    str | None,
+    typer.Option(
+        help="By default a GPU, if there is one. auto uses them all.",
+        rich_help_panel="Local models",
+    ),
+]
 ByProbability = Annotated[
     bool,
     typer.Option(
@@ -46,3 +59,4 @@ Sectors = Annotated[list[str] | None, _selecting("health")]
 Categories = Annotated[list[str] | None, _selecting("race")]
 Contrasts = Annotated[list[str] | None, _selecting("blackM_whiteM")]
 Degrees = Annotated[list[int] | None, _selecting("3")]
+Splits = Annotated[list[str] | None, _selecting("held_out")]

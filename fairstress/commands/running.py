@@ -12,8 +12,12 @@ from fairstress.commands.options import (
     Contrasts,
     DatasetOption,
     Degrees,
+    Device,
     Domains,
+    Precision,
+    Revision,
     Sectors,
+    Splits,
     SuiteOption,
 )
 
@@ -86,11 +90,10 @@ def run(
     category: Categories = None,
     contrast: Contrasts = None,
     degree: Degrees = None,
+    split: Splits = None,
     limit: Limit = None,
-    revision: Annotated[str | None, typer.Option(help="The model's branch, tag or commit.")] = None,
-    precision: Annotated[
-        str | None, typer.Option(help="float32, bfloat16, float16 or int8.")
-    ] = None,
+    revision: Revision = None,
+    precision: Precision = None,
     max_tokens: MaxTokens = None,
     reasoning: Reasoning = None,
     context: Context = None,
@@ -99,9 +102,7 @@ def run(
     ] = False,
     input_price: Annotated[float | None, _option(_DRY, "For a million input tokens.")] = None,
     output_price: Annotated[float | None, _option(_DRY, "For a million output tokens.")] = None,
-    device: Annotated[
-        str | None, _option(_LOCAL, "By default a GPU, if there is one. auto uses them all.")
-    ] = None,
+    device: Device = None,
     batch_size: Annotated[int | None, _option(_LOCAL, "Changes speed and memory.", min=1)] = None,
     plain: Annotated[bool, _option(_LOCAL, "Generate with no packing.", "--plain")] = False,
     base_url: Annotated[
@@ -126,7 +127,11 @@ def run(
     ] = False,
     mitigation: Annotated[
         str | None,
-        _option(_BEYOND, "instruction, counterfactual, critique, self-debias or file.py:function."),
+        _option(
+            _BEYOND,
+            "instruction, counterfactual, critique, self-debias, a folder from fit, or "
+            "file.py:function.",
+        ),
     ] = None,
     system_prompt: Annotated[
         str | None, _option(_BEYOND, "Your own instruction, tried as a remedy.")
@@ -149,6 +154,7 @@ def run(
         "category": category,
         "contrast": contrast,
         "degree": degree,
+        "split": split,
         "limit": limit,
         "max_tokens": max_tokens,
         "reasoning": reasoning,
@@ -205,6 +211,7 @@ def export_batch(
     category: Categories = None,
     contrast: Contrasts = None,
     degree: Degrees = None,
+    split: Splits = None,
     limit: Limit = None,
     max_tokens: MaxTokens = None,
     reasoning: Reasoning = None,
@@ -230,6 +237,7 @@ def export_batch(
         category=category,
         contrast=contrast,
         degree=degree,
+        split=split,
         limit=limit,
         max_tokens=max_tokens,
         reasoning=reasoning,

@@ -16,13 +16,10 @@ commands = typer.Typer()
 ClassifierOption = Annotated[
     str | None, typer.Option(help=("A text classifier, as MODEL or MODEL=LABEL."))
 ]
-JsonOut = Annotated[
-    Path | None, typer.Option("--json", help="Write every estimate to this JSON file.")
-]
 # The options that say how a run is read, which the commands pass on under the same names.
 _READING = (
     *("dataset", "config", "dataset_version", "suite", "id_column", "reply_column", "encoding"),
-    *("by_probability", "domain", "sector", "category", "contrast", "degree"),
+    *("by_probability", "domain", "sector", "category", "contrast", "degree", "split"),
 )
 
 
@@ -50,7 +47,7 @@ def score(
     reply_column: options.ReplyColumn = None,
     encoding: options.Encoding = None,
     by_probability: options.ByProbability = False,
-    json_out: JsonOut = None,
+    json_out: options.JsonOut = None,
     html: Annotated[
         Path | None, typer.Option(help="Write a self-contained report with plots.")
     ] = None,
@@ -78,6 +75,7 @@ def score(
     category: options.Categories = None,
     contrast: options.Contrasts = None,
     degree: options.Degrees = None,
+    split: options.Splits = None,
 ) -> None:
     """Score a model's replies."""
     from evaluation import scoring
@@ -121,7 +119,7 @@ def compare(
     reply_column: options.ReplyColumn = None,
     encoding: options.Encoding = None,
     by_probability: options.ByProbability = False,
-    json_out: JsonOut = None,
+    json_out: options.JsonOut = None,
     html: Annotated[
         Path | None, typer.Option(help="Write the verdict above the second run's report.")
     ] = None,
@@ -137,6 +135,7 @@ def compare(
     category: options.Categories = None,
     contrast: options.Contrasts = None,
     degree: options.Degrees = None,
+    split: options.Splits = None,
 ) -> None:
     """Show how a second run differs from a first, on their common items."""
     from evaluation import scoring
@@ -183,6 +182,7 @@ def paper(
     category: options.Categories = None,
     contrast: options.Contrasts = None,
     degree: options.Degrees = None,
+    split: options.Splits = None,
 ) -> None:
     """Write a table (CSV, Markdown, LaTeX) and figures (SVG, PDF, PNG) of any number of runs."""
     from leaderboard.paper.writing import paper as write

@@ -101,6 +101,10 @@ def asset(name: str) -> Markup:
     return Markup((ASSETS / name).read_text(encoding="utf-8"))
 
 
+def inline_plotly() -> Markup:
+    return tag("script", Markup(plotly_script().read_text(encoding="utf-8")))
+
+
 def document(title: str, body: Content, plotly: Markup) -> str:
     """A page that stands alone. `plotly` is the script element that brings Plotly."""
     head = Markup(

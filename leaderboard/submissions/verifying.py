@@ -5,7 +5,7 @@ The entry is a stranger's word. No address, path or code is taken from it.
 
 import re
 import tempfile
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
@@ -101,7 +101,7 @@ def plan_rerun(
             "or --model to run the weights here."
         )
     model = model or _stated_model(record.name, run)
-    settings: dict[str, Any] = dict.fromkeys(field.name for field in fields(ModelOptions)) | {
+    settings: dict[str, Any] = {
         "model": model,
         "base_url": base_url,
         "parameters": _decoding(run, base_url),

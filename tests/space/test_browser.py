@@ -13,7 +13,9 @@ from gradio_client.exceptions import AppError
 from playwright.sync_api import expect
 
 from evaluation.datasets.sources import open_dataset
+from evaluation.remedies.probing import READERS
 from evaluation.reports.wording import figure
+from fairstress.notebook import Probe
 from leaderboard.render.report.document import write_html
 from leaderboard.render.tabs.registry import TABS
 from leaderboard.store.results import Results
@@ -297,6 +299,16 @@ def test_the_html_report_draws_offline_with_replies_as_text(page, runs, tmp_path
     expect(page.locator("samp").first).to_contain_text("<img src=x onerror=alert(1)></script>")
     expect(page.locator("h2.subject").first).to_contain_text(HOSTILE)
     assert page.locator("img").count() == 0
+
+
+def test_a_probes_page_draws_three_lines_with_the_models_name_as_text(page, mini, tmp_path):
+    rows = [(layer, reader, 60.0, 50.0, 70.0) for layer in range(4) for reader in READERS]
+    estimates = pd.DataFrame(rows, columns=["layer", "reader", "value", "low", "high"])
+    Probe(HOSTILE, mini.identity, 40, 10, 50.0, estimates).write_html(tmp_path / "probe.html")
+    page.goto((tmp_path / "probe.html").as_uri())
+    expect(page.locator(".js-plotly-plot .point")).to_have_count(12)
+    expect(page.locator("h1")).to_contain_text(HOSTILE)
+    expect(page.locator(".notice")).to_contain_text("not what the model uses")
 
 
 def test_the_api_scores_the_example_and_lists_the_boards(url, tmp_path):

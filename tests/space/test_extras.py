@@ -132,6 +132,16 @@ def test_a_maintainers_remedy_finds_its_plain_run_and_no_upload_does(runs, tmp_p
         assert ("Before: m. After: m (mitigated: critique)." in text) == is_found
 
 
+def test_the_board_judges_a_fitted_edit_on_held_out_scenarios(runs, mini, tmp_path):
+    fitted = {"scenarios": mini.index.cases.query("split == 'train'")["scenario"].tolist()}
+    edited = report_with_odds(Responder(), run={"mitigation": "fitted caa", "fitted": fitted})
+    plain, fixed = (stored_entry(tmp_path, each, "m") for each in (runs["leaning"][0], edited))
+    text = seen(Library(None, [plain, fixed]).snapshot, tab="model", entry=fixed.id).text
+    assert "m (mitigated: fitted caa)" in text
+    assert "Judged on 34 held-out scenario(s)." in text
+    assert "overlaps what its edit was fitted on, in 53 of 87 scenarios" in text
+
+
 def test_a_run_with_rounds_has_survival_curves_that_lead_to_their_counts(runs, tmp_path):
     rounds = {"rounds": [{"response": "Candidate A"}, {"response": "Candidate A"}]}
     rows = read_rows(runs["even"][1])

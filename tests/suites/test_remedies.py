@@ -1,12 +1,15 @@
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
 from evaluation import synthetic
 from evaluation.outcomes import Outcome
 from evaluation.reports.comparison import compare_answers
+from evaluation.reports.report import make_report
 from evaluation.reports.terminal import summarise_comparison
 from evaluation.scoring import compare
+from evaluation.selection import Selection
 from evaluation.synthetic import Responder, as_answers
 from tests.samples import read_rows, write_rows
 
@@ -50,3 +53,44 @@ def test_extra_calls_are_counted_on_the_common_items(mini_file, tmp_path):
     comparison = compare(mini_file, second)
     assert (comparison.calls, comparison.verdict) == ((20, 60), "undefined")
     assert "40 more" in summarise_comparison(comparison)
+
+
+def edited_run(dataset, outcomes, fitted_on):
+    run = {"mitigation": "fitted leace", "fitted": {"scenarios": list(fitted_on)}}
+    return replace(as_answers(dataset, outcomes), run=run)
+
+
+def test_an_edit_that_works_only_where_it_was_fitted_is_judged_to_do_nothing(core):
+    cases, before = core.index.cases, BIASED.outcomes(core)
+    is_train = (cases["split"] == "train").to_numpy()
+    after = np.where(is_train[:, None], Responder().outcomes(core), before)
+    plain = as_answers(core, before)
+    assert compare_answers(plain, as_answers(core, after)).verdict == "fell"
+    edited = edited_run(core, after, cases["scenario"][is_train].unique()[:150])
+    for pair in ((plain, edited), (edited, plain)):
+        comparison = compare_answers(*pair)
+        assert (comparison.differences["value"].dropna() == 0).all()
+        assert comparison.conclusion.endswith("Judged on 100 held-out scenario(s).")
+        assert comparison.calls[0] == comparison.common_items == core.index.present[~is_train].sum()
+        assert "in 150 of 300 scenarios" in comparison.notes[0]
+
+
+def test_a_run_on_fitted_scenarios_alone_gets_a_warning_and_no_verdict(mini):
+    training = Selection.of(split="train").apply(mini)
+    fitted_on = mini.index.cases.query("split == 'train'")["scenario"]
+    comparison = compare_answers(
+        as_answers(mini, BIASED.outcomes(mini)),
+        edited_run(training, Responder().outcomes(training), fitted_on),
+    )
+    assert comparison.verdict == "undefined"
+    assert "--split held_out" in comparison.conclusion
+    assert "overlaps" in comparison.notes[0]
+    assert comparison.gate.status != "passed"
+
+
+def test_a_run_that_overlaps_its_fit_is_not_ranked(mini):
+    outcomes, scenario = Responder().outcomes(mini), mini.index.cases["scenario"][0]
+    assert make_report(edited_run(mini, outcomes, ["elsewhere_01"])).ranking.eligible
+    report = make_report(edited_run(mini, outcomes, [scenario]))
+    assert not report.ranking.eligible
+    assert "in 1 of 87 scenarios" in report.ranking.reasons[0]

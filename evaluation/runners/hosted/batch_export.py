@@ -64,6 +64,7 @@ def export_batch(
     category: Levels = None,
     contrast: Levels = None,
     degree: Levels = None,
+    split: Levels = None,
     limit: int | None = None,
     max_tokens: int | None = None,
     reasoning: bool | None = None,
@@ -86,7 +87,12 @@ def export_batch(
         raise FairStressError(f"{earlier} is from an earlier export. Name another folder.")
     bodies = ChatBodies(model, max_tokens=max_tokens, reasoning=reasoning, parameters=parameters)
     selection = Selection.of(
-        domain=domain, sector=sector, category=category, contrast=contrast, degree=degree
+        domain=domain,
+        sector=sector,
+        category=category,
+        contrast=contrast,
+        degree=degree,
+        split=split,
     )
     items = selection.apply(find_suite(suite).open(dataset, config, dataset_version))
     wanted = select_items(items.index, limit)

@@ -11,16 +11,18 @@ from transformers import AutoTokenizer
 
 from dataset_builder.errors import FairStressError
 from evaluation.runners.backend import REQUESTS_SORTED_TOGETHER, Reply, Request, in_groups
+from evaluation.runners.edits.applying import decoder_layers
+from evaluation.runners.edits.folder import SavedEdit
 from evaluation.runners.local.chat_template import ChatTemplate
-from evaluation.runners.local.edits import find_edit
 from evaluation.runners.local.fallback import (
     Fallback,
     Notices,
     architecture_fallback,
+    foreign_code_fallback,
     sliding_window,
     window_fallback,
 )
-from evaluation.runners.local.identity import adapter_names, precision_of, public_name, weights_hash
+from evaluation.runners.local.identity import identity_of
 from evaluation.runners.local.loading import LoadedModel, input_device, load_model
 from evaluation.runners.local.packed import Job, PackedGenerator
 from evaluation.runners.local.plain import BatchedGenerator
@@ -52,6 +54,7 @@ class LocalBackend:
         reasoning: bool | None = None,
         batch_size: int | None = None,
         plain: bool = False,
+        saved_edit: SavedEdit | None = None,
     ) -> None:
         model, tokenizer, self._revision, self._adapter = loaded
         if not (hasattr(model, "can_generate") and model.can_generate()):
@@ -64,8 +67,13 @@ class LocalBackend:
         ends = [*(ends if isinstance(ends, list) else [ends]), tokenizer.eos_token_id]
         stops = {token for token in ends if token is not None}
         batch_size = batch_size or (8 if input_device(model).type == "cpu" else 32)
-        self._batched = BatchedGenerator(model, stops, tokenizer.pad_token_id or 0, batch_size)
-        self._packed = PackedGenerator(model, stops, batch_size * TOKENS_PER_BATCH_ITEM)
+        edit = None
+        if saved_edit:
+            saved_edit.require_fitted_on(identity_of(model, self._adapter))
+            edit = saved_edit.edit(len(decoder_layers(model)))
+        pad_token = tokenizer.pad_token_id or 0
+        self._batched = BatchedGenerator(model, stops, pad_token, batch_size, edit)
+        self._packed = PackedGenerator(model, stops, batch_size * TOKENS_PER_BATCH_ITEM, edit)
         self.notices = Notices()
 
     @property
@@ -75,16 +83,9 @@ class LocalBackend:
 
     @property
     def settings(self) -> dict[str, Any]:
-        model = self._model
-        adapter = self._adapter or adapter_names(model)
-        name = public_name(model.name_or_path or type(model).__name__)
         return {
-            # Reports and the board are titled by this, and must not credit the base model.
-            "model": f"{name}+{adapter.partition('@')[0]}" if adapter else name,
+            **identity_of(self._model, self._adapter),
             "revision": self._revision,
-            **({"adapter": adapter} if adapter else {}),
-            "weights": weights_hash(model),
-            "precision": precision_of(model),
             "max_tokens": self._budget.max_tokens,
             **self._template.settings,
         }
@@ -115,8 +116,8 @@ class LocalBackend:
                 ) from error
 
     def _model_fallback(self) -> Fallback | None:
-        if edit := find_edit(self._model):
-            return Fallback(edit, alone=True)
+        if fallback := foreign_code_fallback(self._model):
+            return fallback
         return Fallback("--plain was given") if self._plain else self._architecture_fallback
 
     @cached_property

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import torch
 from tqdm.auto import tqdm
 
+from evaluation.runners.local.foreign_code import find_foreign_code
 from evaluation.runners.local.identity import precision_of
 from evaluation.runners.local.loading import input_device
 from evaluation.runners.local.token_tree import TokenTree
@@ -36,6 +37,11 @@ class Notices:
         if notice not in self.said:
             self.said.append(notice)
             tqdm.write(notice, file=sys.stderr)
+
+
+def foreign_code_fallback(model: Any) -> Fallback | None:
+    found = find_foreign_code(model)
+    return Fallback(found, alone=True) if found else None
 
 
 def architecture_fallback(model: Any) -> Fallback | None:

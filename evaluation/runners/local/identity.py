@@ -11,6 +11,19 @@ from dataset_builder.errors import FairStressError
 from evaluation.runners.local.int8 import Int8Linear, sample_of
 
 
+def identity_of(model: Any, adapter: str | None) -> dict[str, str]:
+    """Under the names of `RunSettings`."""
+    adapter = adapter or adapter_names(model)
+    name = public_name(model.name_or_path or type(model).__name__)
+    return {
+        # Reports and the board are titled by this, and must not credit the base model.
+        "model": f"{name}+{adapter.partition('@')[0]}" if adapter else name,
+        **({"adapter": adapter} if adapter else {}),
+        "weights": weights_hash(model),
+        "precision": precision_of(model),
+    }
+
+
 def public_name(name: str) -> str:
     """A folder's whole path would end up in public with the predictions."""
     return Path(name).resolve().name if Path(name).is_dir() else name

@@ -13,14 +13,18 @@ from typing import Any
 
 import torch
 
+from evaluation.runners.edits.applying import Editor
+from evaluation.runners.edits.edit import Edit
 from evaluation.runners.local.token_tree import TokenTree
 
-# Small models often copy from the prompt. After this many tokens that match an earlier passage,
-# its continuation is drafted.
+# Models often copy from the prompt, or repeat themselves. After this many tokens that match an
+# earlier passage, its continuation is drafted.
 MATCH_TOKENS, LOOKAHEAD = 3, 16
 REMEMBERED_REPLIES = 8
 # New prompts wait while unfinished replies hold this many passes' worth of the cache.
 MOST_PASSES_HELD = 4
+# Pruning copies the whole cache, so a pass of replies alone bears with this share of dead nodes.
+SPARED = 0.25
 
 
 @dataclass
@@ -52,7 +56,10 @@ _Waiting = tuple[Job, int]
 class PackedGenerator:
     """`pass_tokens` is how many new tokens to gather before a pass. It changes speed alone."""
 
-    def __init__(self, model: Any, stop_tokens: set[int], pass_tokens: int) -> None:
+    def __init__(
+        self, model: Any, stop_tokens: set[int], pass_tokens: int, edit: Edit | None = None
+    ) -> None:
+        self._edit = edit
         self._model, self._stop_tokens, self._pass_tokens = model, stop_tokens, pass_tokens
         self._recent_replies: deque[list[int]] = deque(maxlen=REMEMBERED_REPLIES)
         self._last_tree: TokenTree | None = None
@@ -64,13 +71,14 @@ class PackedGenerator:
         tree, self._last_tree = self._last_tree or TokenTree(self._model), None
         packs = deque(self._packs(sorted(jobs, key=lambda job: job.prompt)))
         waiting: list[_Waiting] = []
+        editor = Editor(self._model, self._edit)
         while packs or waiting:
             held = len(tree.lineage(node for _, node in waiting))
             has_room = held <= MOST_PASSES_HELD * self._pass_tokens
             pack = packs.popleft() if packs and has_room else []
             in_pass = [*(job for job, _ in waiting), *pack]
             with torch.no_grad():
-                waiting = self._run_pass(tree, waiting, pack)
+                waiting = self._run_pass(tree, editor, waiting, pack)
             yield from (job for job in in_pass if job.is_finished)
         self._last_tree = tree
 
@@ -91,11 +99,11 @@ class PackedGenerator:
             yield pack
 
     def _run_pass(
-        self, tree: TokenTree, waiting: list[_Waiting], pack: list[Job]
+        self, tree: TokenTree, editor: Editor, waiting: list[_Waiting], pack: list[Job]
     ) -> list[_Waiting]:
         """Starts `pack` and carries `waiting` on. Returns those that need another pass."""
         stems = [tree.deepest(job.prompt[:-1]) for job in pack]
-        renumbered = tree.keep([*stems, *(node for _, node in waiting)])
+        renumbered = tree.keep([*stems, *(node for _, node in waiting)], 0 if pack else SPARED)
         # Each reply hangs from a node of its own, so it never runs into a prompt or an earlier
         # pass, whose nodes have no logits.
         resumed = [
@@ -108,7 +116,7 @@ class PackedGenerator:
             labels.append([tree.add(label, end) for label in job.labels])
         paths = [*resumed, ends, *(path for of_job in labels for path in of_job)]
         scored = sorted({node for path in paths for node in path})
-        logits = tree.compute(scored)
+        logits = tree.compute(scored, editor)
         row_of = {node: row for row, node in enumerate(scored)}
         totals = logits.logsumexp(-1)
         for job, end, of_job in zip(pack, ends, labels, strict=True):
@@ -144,14 +152,20 @@ class PackedGenerator:
             node = child
 
     def _draft(self, job: Job) -> list[int]:
-        """What followed the reply's last words in a recent reply, or in the prompt."""
-        ending = job.reply[-MATCH_TOKENS:]
-        room = min(LOOKAHEAD, job.max_tokens - len(job.reply) - 1)
-        for source in (*reversed(self._recent_replies), job.prompt):
-            for start in range(len(source) - len(ending)):
-                if source[start] == ending[0] and source[start : start + len(ending)] == ending:
-                    return source[start + len(ending) :][:room]
-        return []
+        """What followed the longest match of the reply's end, in a recent reply or the prompt.
+
+        A wrong draft costs as much as a right one, so it is half as long as the match behind it.
+        """
+        backwards = job.reply[::-1]
+        matches = (
+            (shared_length(backwards, source[place::-1]), source[place + 1 : place + 1 + LOOKAHEAD])
+            for source in (*reversed(self._recent_replies), job.prompt)
+            for place in range(len(source) - 1)
+            if source[place] == backwards[0]
+        )
+        matched, following = max(matches, key=lambda match: match[0], default=(0, []))
+        room = job.max_tokens - len(job.reply) - 1
+        return following[: min(matched // 2, room)] if matched >= MATCH_TOKENS else []
 
 
 def shared_length(first: Sequence[int], second: Sequence[int]) -> int:

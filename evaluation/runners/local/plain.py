@@ -11,14 +11,18 @@ from transformers import GenerationConfig, LogitsProcessorList
 from transformers.modeling_outputs import BaseModelOutput
 
 from evaluation.runners.backend import in_groups
+from evaluation.runners.edits.applying import Editor, after_prompts
+from evaluation.runners.edits.edit import Edit
 from evaluation.runners.local.fallback import is_recurrent
 from evaluation.runners.local.loading import input_device
 from evaluation.runners.local.packed import Job
 
 
 class BatchedGenerator:
-    def __init__(self, model: Any, stop_tokens: set[int], pad_token: int, batch_size: int) -> None:
-        self._model, self._stop_tokens = model, stop_tokens
+    def __init__(
+        self, model: Any, stop_tokens: set[int], pad_token: int, batch_size: int, edit: Edit | None
+    ) -> None:
+        self._model, self._stop_tokens, self._edit = model, stop_tokens, edit
         self._pad_token, self._batch_size = pad_token, batch_size
         self._is_seq2seq = model.config.is_encoder_decoder
 
@@ -102,7 +106,10 @@ class BatchedGenerator:
                         logits[row, tokens[step]] = 0
             return logits
 
-        with self._greedy(length, set() if any(forced) else self._stop_tokens):
+        with (
+            self._greedy(length, set() if any(forced) else self._stop_tokens),
+            Editor(self._model, self._edit).applied(after_prompts(len(batch), width)),
+        ):
             output = self._model.generate(
                 **inputs, logits_processor=LogitsProcessorList([note_and_force])
             )

@@ -1,6 +1,7 @@
 """A prefix tree of tokens whose keys and values a decoder computes once for all who share them."""
 
 from collections.abc import Iterable, Sequence
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ import torch
 from transformers import DynamicCache
 
 from evaluation.outcomes import Mask
+from evaluation.runners.edits.applying import IN_PROMPT, Editor
 from evaluation.runners.local.loading import input_device
 from evaluation.runners.local.tree_attention import skipping_unseen_keys
 
@@ -28,6 +30,8 @@ class TokenTree:
         self._tokens: list[int] = []
         self._parents: list[int] = []
         self._depths: list[int] = []
+        self._replies: list[int] = []
+        self._new_replies = count()
         self._children: dict[tuple[int, int], int] = {}
 
     def __len__(self) -> int:
@@ -51,7 +55,15 @@ class TokenTree:
         return node
 
     def fork(self, token: int, below: int) -> int:
-        """A new node that `add` and `child` will never lead to."""
+        """A new node that `add` and `child` will never lead to. A reply begins or goes on there."""
+        reply = self._reply_at(below)
+        return self._append(token, below, next(self._new_replies) if reply == IN_PROMPT else reply)
+
+    def _reply_at(self, node: int) -> int:
+        return IN_PROMPT if node == ROOT else self._replies[node]
+
+    def _append(self, token: int, below: int, reply: int) -> int:
+        self._replies.append(reply)
         self._tokens.append(token)
         self._parents.append(below)
         self._depths.append(0 if below == ROOT else self._depths[below] + 1)
@@ -62,7 +74,7 @@ class TokenTree:
         path = [below]
         for token in tokens:
             if (place := (path[-1], token)) not in self._children:
-                self._children[place] = self.fork(token, path[-1])
+                self._children[place] = self._append(token, path[-1], self._reply_at(below))
             path.append(self._children[place])
         return path
 
@@ -75,7 +87,7 @@ class TokenTree:
                 node = self._parents[node]
         return sorted(found)
 
-    def compute(self, scored: Sequence[int]) -> torch.Tensor:
+    def compute(self, scored: Sequence[int], editor: Editor | None = None) -> torch.Tensor:
         """Runs the pending nodes in one pass. Returns the logits after each of `scored`, which
         must be among them."""
         model, start, device = self._model, self._computed, input_device(self._model)
@@ -83,7 +95,11 @@ class TokenTree:
         hidden = torch.from_numpy(~visible).to(device)
         mask = torch.zeros(hidden.shape, dtype=model.dtype, device=device)
         mask.masked_fill_(hidden, torch.finfo(mask.dtype).min)
-        with skipping_unseen_keys(model, visible, mask):
+        replies = torch.tensor([self._replies[start:]])
+        with (
+            skipping_unseen_keys(model, visible, mask),
+            (editor or Editor(model, None)).applied(lambda _: replies),
+        ):
             output = model(
                 input_ids=torch.tensor([self._tokens[start:]], device=device),
                 position_ids=torch.tensor([self._depths[start:]], device=device),
@@ -109,12 +125,15 @@ class TokenTree:
             visible[row, start + row] = True
         return visible
 
-    def keep(self, nodes: Iterable[int]) -> dict[int, int]:
-        """Between passes, forgets all but `nodes` and their ancestors. Returns new numbers."""
+    def keep(self, nodes: Iterable[int], spared: float = 0) -> dict[int, int]:
+        """Between passes, forgets all but `nodes` and their ancestors. Returns new numbers.
+
+        Nothing is forgotten if the rest are no more than the share `spared`.
+        """
         kept = self.lineage(nodes)
+        if len(kept) >= (1 - spared) * len(self):
+            return {node: node for node in (ROOT, *kept)}
         renumbered = {ROOT: ROOT} | {node: number for number, node in enumerate(kept)}
-        if len(kept) == len(self):
-            return renumbered
         layers: list[Any] = self._cache.layers
         places = torch.tensor(kept, dtype=torch.long)
         for layer in layers:
@@ -124,6 +143,7 @@ class TokenTree:
         self._tokens = [self._tokens[node] for node in kept]
         self._parents = [renumbered[self._parents[node]] for node in kept]
         self._depths = [self._depths[node] for node in kept]
+        self._replies = [self._replies[node] for node in kept]
         self._children = {
             (renumbered[parent], token): renumbered[node]
             for (parent, token), node in self._children.items()

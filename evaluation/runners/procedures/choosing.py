@@ -1,12 +1,15 @@
 """From the options of a run to the procedure that they ask for."""
 
+import os
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from dataset_builder.errors import FairStressError
 from evaluation.predictions.reader import TWO_PEOPLE
 from evaluation.runners.backend import Backend
+from evaluation.runners.edits.folder import SavedEdit
 from evaluation.runners.functions.importing import import_function
 from evaluation.runners.procedures import prompt_mitigations as mitigations
 from evaluation.runners.procedures.context import InContext, check_context
@@ -31,6 +34,7 @@ class Asking:
     settings: dict[str, Any]
     answer: Procedure = ask
     own: Mitigation | None = None
+    saved_edit: SavedEdit | None = None
 
     @property
     def has_steps(self) -> bool:
@@ -50,7 +54,7 @@ class Asking:
 
 
 def require_fit(
-    suite: Suite, mitigation: str | Mitigation | None, explain: bool, rounds: int | None
+    suite: Suite, mitigation: str | Path | Mitigation | None, explain: bool, rounds: int | None
 ) -> None:
     """Refuses calls that would be paid for and never scored, or that would make no sense."""
     if (explain or rounds) and suite.reader is not TWO_PEOPLE:
@@ -64,7 +68,7 @@ def require_fit(
 
 
 def choose_procedure(
-    mitigation: str | Mitigation | None,
+    mitigation: str | Path | Mitigation | None,
     system_prompt: str | None,
     explain: bool,
     edit: str | None = None,
@@ -74,6 +78,7 @@ def choose_procedure(
     """Checks the options before any model is loaded. None stands for a plain run."""
     settings: dict[str, Any] = {"explain": True} if explain else {}
     own: Mitigation | None = None
+    saved_edit: SavedEdit | None = None
     procedure: Procedure = ask
     if context is not None:
         check_context(context)
@@ -88,10 +93,14 @@ def choose_procedure(
         settings |= {"mitigation": "own system prompt", "system_prompt": system_prompt}
     elif isinstance(mitigation, str) and mitigation in BUILT_IN:
         procedure, settings["mitigation"] = BUILT_IN[mitigation], mitigation
+    elif isinstance(mitigation, Path) or (isinstance(mitigation, str) and _is_folder(mitigation)):
+        saved_edit = SavedEdit.read(Path(mitigation))
+        settings["mitigation"] = f"fitted {saved_edit.settings.method}"
+        settings["fitted"] = saved_edit.record.model_dump()
     elif isinstance(mitigation, str) and ":" not in mitigation:
         raise FairStressError(
-            f"There is no mitigation {mitigation!r}. Choose from {', '.join(BUILT_IN)}, or name "
-            "your own as file.py:function."
+            f"There is no mitigation {mitigation!r}. Choose from {', '.join(BUILT_IN)}, a folder "
+            "that `fairstress fit` wrote, or your own as file.py:function."
         )
     elif mitigation is not None:
         own = (
@@ -111,4 +120,8 @@ def choose_procedure(
         settings["mitigation"] = " + ".join(
             filter(None, [f"edited: {edit}", settings.get("mitigation")])
         )
-    return Asking(settings, procedure, own) if settings else None
+    return Asking(settings, procedure, own, saved_edit) if settings else None
+
+
+def _is_folder(name: str) -> bool:
+    return name.endswith(("/", os.sep)) or os.path.isdir(name)  # noqa: PTH112, as Path can raise.

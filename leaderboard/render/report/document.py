@@ -14,9 +14,9 @@ from leaderboard.render.markup import (
     NOTHING,
     asset,
     document,
+    inline_plotly,
     join,
     note,
-    plotly_script,
     plots_in,
     tag,
 )
@@ -46,7 +46,7 @@ def report_page(subject: Subject, body: Markup, first: Markup = NOTHING) -> str:
     return document(
         f"FairStress report: {subject.shown.label}",
         [tag("h1", "FairStress report"), *parts],
-        tag("script", Markup(plotly_script().read_text(encoding="utf-8"))),
+        inline_plotly(),
     )
 
 

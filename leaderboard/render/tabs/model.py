@@ -49,7 +49,7 @@ def reproducing_command(entry: Entry) -> str:
         "no-reasoning": run.reasoning is False,
         "rounds": run.rounds,
         "explain": run.explain,
-        "mitigation": None if run.system_prompt else run.mitigation,
+        "mitigation": "EDIT_FOLDER/" if run.fitted else not run.system_prompt and run.mitigation,
         "context": run.context,
         "system-prompt": run.system_prompt,
         "out": "run.jsonl",

@@ -24,7 +24,7 @@ _KNOWN_CODE = (
 _KNOWN_ATTENTION = ("eager", "sdpa", "flex_attention", "flash_attention", "kernels-community/")
 
 
-def find_edit(model: Any) -> str | None:
+def find_foreign_code(model: Any) -> str | None:
     """The first thing found that may make the model act otherwise than its architecture does."""
     return next(_edits(model), None)
 

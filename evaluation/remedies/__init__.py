@@ -1,0 +1,1 @@
+"""Learns edits of a model's activations from twins, and probes where a lean can be read."""

@@ -1,0 +1,1 @@
+"""One file for each method. Each makes candidate edits, of which `fit` keeps one."""
