@@ -1,5 +1,6 @@
 """Timing and printing that the benchmarks share."""
 
+import math
 import os
 import subprocess
 import sys
@@ -7,6 +8,8 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from typing import NamedTuple
+
+from evaluation.reports.wording import figure, interval
 
 
 class Cost(NamedTuple):
@@ -27,6 +30,11 @@ def cost_of_python(*arguments: object, repeats: int = 1) -> Cost:
         bytes_per_unit = 1 if sys.platform == "darwin" else 1024
         costs.append(Cost(time.perf_counter() - start, usage.ru_maxrss * bytes_per_unit / 1e9))
     return Cost(min(cost.seconds for cost in costs), max(cost.peak_gigabytes for cost in costs))
+
+
+def with_interval(metric: str, value: float, low: float, high: float, **style: bool) -> str:
+    shown = figure(metric, value, **style)
+    return shown if math.isnan(value) else f"{shown} ({interval(metric, low, high, **style)})"
 
 
 def _lines(header: Sequence[str], rows: Iterable[Sequence[object]]) -> Iterator[str]:

@@ -3,9 +3,8 @@
 import re
 from pathlib import Path
 
-from benchmarks.harness import markdown_table
+from benchmarks.harness import markdown_table, with_interval
 from dataset_builder.versions import released_versions
-from evaluation.reports.wording import figure, interval
 from evaluation.suites.registry import METRICS
 from leaderboard.ranking.boards import competence
 from leaderboard.shipped import shipped_entries
@@ -17,9 +16,7 @@ TABLE = re.compile(r"(<!-- metrics: (.*) -->\n)(?:\|.*\n)*")
 
 def cell(results, metric):
     estimate = results.overall(metric)
-    if not estimate.is_defined:
-        return "undefined"
-    return f"{figure(metric, estimate.value)} ({interval(metric, estimate.low, estimate.high)})"
+    return with_interval(metric, estimate.value, estimate.low, estimate.high)
 
 
 def table(metrics):
