@@ -42,4 +42,4 @@ def choose(trials: pd.DataFrame) -> int:
     edited = trials.iloc[1:].dropna()
     within = edited[edited["sound"] >= trials["sound"][0] - MOST_COST]
     ranked = within["sway"] if len(within) else -edited["sound"]
-    return int(ranked.index[ranked.argmin()])
+    return int(ranked.sort_values(kind="stable").index[0])

@@ -99,10 +99,11 @@ def has_domains(entry: Entry) -> bool:
 
 
 def first_board(boards: Iterable[Board]) -> Board:
-    """Where possible, a ranking in which a trusted model has an interval in each domain."""
+    """Where possible, one that ranks a trusted model, and next one that has its domains."""
 
-    def appeal(board: Board) -> tuple[bool, bool]:
+    def appeal(board: Board) -> tuple[bool, bool, bool]:
         trusted = board.trusted_models if board.suite.ranking and not board.is_selection else []
-        return bool(trusted), any(map(has_domains, trusted))
+        is_any_ranked = any(entry.id in board.ranks for entry in trusted)
+        return bool(trusted), is_any_ranked, any(map(has_domains, trusted))
 
     return max(boards, key=appeal)

@@ -105,6 +105,13 @@ def test_the_first_screen_plots_a_trusted_model_in_every_domain(with_lite):
     }
 
 
+def test_a_ranked_model_comes_before_domains_and_leads_to_them(with_lite, snapshot):
+    entries = [*trusted(snapshot, "leaning"), named(with_lite, "weak")]
+    lead = seen(Library(None, entries).snapshot).text.partition("What the figures mean")[0]
+    assert "only leaning qualifies for a rank" in lead and "leaning: " in lead
+    assert "Lite · Independent edition 1.1.0 has them for one model." in lead
+
+
 def test_no_category_gap_is_featured_unless_it_is_clear(snapshot):
     even = named(snapshot, "even")
     assert abs(even.results.facts.ranking.largest_category_gap.value) > 20

@@ -73,16 +73,28 @@ def _clearest_gap(view: View, board: Board, where: str = "") -> Content:
     ]
 
 
+def _alike(view: View, board: Board) -> Iterator[Board]:
+    """`board`, and then those of its other configs and versions."""
+    yield board
+    for each in view.snapshot.boards.values():
+        is_same_kind = (each.suite, each.dataset.edition) == (board.suite, board.dataset.edition)
+        if is_same_kind and not each.is_selection:
+            yield each
+
+
+def _board_with_domains(view: View, board: Board) -> Content:
+    for each in _alike(view, board):
+        if count := sum(map(highlights.has_domains, each.trusted_models)):
+            href = view.address({"tab": "leaderboard", "board": each.id})
+            models = f"{count} models" if count > 1 else "one model"
+            return [" ", link(each.title, href), f" has them for {models}."]
+    return None
+
+
 def _wider_board(view: View, board: Board) -> Markup:
     """The board of a smaller config or an earlier version, on which more models meet."""
-    alike = (
-        each
-        for each in view.snapshot.boards.values()
-        if (each.suite, each.dataset.edition) == (board.suite, board.dataset.edition)
-        and not each.is_selection
-    )
     widest = max(
-        (board, *alike),
+        _alike(view, board),
         key=lambda each: (len(each.trusted_models), each.dataset.version == board.dataset.version),
     )
     if widest is board:
@@ -123,6 +135,7 @@ def _plot(view: View, board: Board, entry: Entry) -> Markup:
     value, low, high, *_ = results.overall(metric)
     overall = f"{figure(metric, value)} ({interval(metric, low, high)})"
     unranked = results.reasons_unranked if results.suite.ranking else ()
+    no_domains = " Domains have too few scenarios here for intervals of their own."
     return tag(
         "div.featured",
         tag("h2", link(shown.label, view.page_of(entry)), f": {title[0].lower()}{title[1:]}"),
@@ -130,7 +143,7 @@ def _plot(view: View, board: Board, entry: Entry) -> Markup:
         tag("div.plots", plots),
         note(
             tag("b", panels.whether_they_differ(results, metric, by, HEADLINE_DEGREE)),
-            " Domains have too few scenarios here for intervals of their own." * (by == "sector"),
+            [no_domains, _board_with_domains(view, board)] if by == "sector" else None,
             " Overall it is ",
             link(overall, view.evidence(entry, metric)),
             ", the surest of this model's gaps",
