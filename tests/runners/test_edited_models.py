@@ -14,8 +14,10 @@ from transformers import AutoModelForCausalLM, T5Config, T5ForConditionalGenerat
 import fairstress
 from dataset_builder.errors import FairStressError
 from evaluation.runners.local.backend import LoadedModel, LocalBackend, load_model
+from evaluation.runners.local.fallback import architecture_fallback
 from tests.runners.models import (
     PROMPTS,
+    REAL_MODEL,
     asking,
     assert_matches_generate,
     plainly_generated,
@@ -97,6 +99,15 @@ def test_steering_at_the_last_position_is_kept(reason, tokenizer, monkeypatch, c
     (notice,) = capsys.readouterr().err.splitlines()
     assert reason in notice
     assert "one prompt at a time" in notice
+
+
+def test_the_trial_tells_rounding_from_wrong_positions_in_half_precision():
+    model = load_model(REAL_MODEL, precision="bfloat16", device="cpu").model
+    assert architecture_fallback(model) is None
+    model.register_forward_pre_hook(
+        lambda _, given, named: (given, named | {"position_ids": None}), with_kwargs=True
+    )
+    assert "changed the model's scores" in architecture_fallback(model).reason
 
 
 def test_plain_does_not_batch_a_hooked_model_and_a_removed_hook_lets_it_pack(tokenizer):

@@ -84,8 +84,11 @@ def is_recurrent(model: Any) -> bool:
 
 
 def _trial(model: Any) -> Fallback | None:
-    stem, first, second = [11, 12, 13], list(range(20, 40)), [14, 15, 16]
     try:
+        # The ends of a vocabulary hold special tokens, on which rounding can outweigh a fault.
+        start = model.config.get_text_config().vocab_size // 4
+        words = list(range(start, start + 26))
+        stem, second, first = words[:3], words[3:6], words[6:]
         with torch.no_grad():
             tree = TokenTree(model)
             tree.compute(tree.add(stem + first)[-1:])
