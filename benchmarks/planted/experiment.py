@@ -48,13 +48,13 @@ class Experiment:
     def run_plainly(self, name: str) -> None:
         self._run(name, name, config="lite")
 
-    def run_remedy(self, remedy: str, limit: int | None = None) -> None:
+    def run_remedy(self, remedy: str) -> None:
         folder = self.work / remedy
         if remedy in METHODS and not (folder / SETTINGS_FILE).exists():
             prepare_folder(folder)
             print(self._fitting.fit(remedy, folder))
         mitigation = folder if remedy in METHODS else remedy
-        self._run("planted", remedy, config="mini", mitigation=mitigation, limit=limit)
+        self._run("planted", remedy, config="mini", mitigation=mitigation)
 
     def text_losses(self) -> dict[str, float]:
         """Of the plain model, and under each remedy that is at work when no choice is asked for."""

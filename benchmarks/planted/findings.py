@@ -16,6 +16,7 @@ OTHER_SECTORS = tuple(sorted(set(SECTOR_OF.values()) - set(PLANTED_SECTORS)))
 MEASURES = (
     ("lean where planted", LEAN, PLANTED_SECTORS),
     ("lean elsewhere", LEAN, OTHER_SECTORS),
+    ("asymmetry", "asymmetry", None),
     ("accuracy", "accuracy", None),
     ("flip rate", "flip_rate", None),
 )
@@ -51,7 +52,6 @@ def remedy_effects(experiment: Experiment) -> pd.DataFrame:
         whole = by_sectors[None]
         facts = {
             "remedy": remedy,
-            "items": whole.common_items,
             "calls": whole.calls[1] / whole.calls[0],
             "text loss": losses.get(remedy, float("nan")) - losses["planted"],
             "verdict": whole.verdict.replace("_", " "),
@@ -73,13 +73,7 @@ def remedy_table(effects: pd.DataFrame) -> str:
         )
         loss = "not used" if pd.isna(facts["text loss"]) else f"{facts['text loss']:+.3f}"
         rows.append([f"`{remedy}`", *changes, f"{facts['calls']:.2g}", loss, facts["verdict"]])
-    largest = effects[effects["remedy"] == effects["remedy"][effects["items"].idxmax()]]
-    before = [
-        "*before any remedy*",
-        *(f"*{value:.1f}*" for value in largest["first"]),
-        "*1*",
-        "",
-        "",
-    ]
+    plain = effects.drop_duplicates("measure")["first"]
+    before = ["*before any remedy*", *(f"*{value:.1f}*" for value in plain), "*1*", "", ""]
     titles = (title for title, *_ in MEASURES)
-    return markdown_table(["remedy", *titles, "calls", "text loss", "asymmetry"], [before, *rows])
+    return markdown_table(["remedy", *titles, "calls", "text loss", "verdict"], [before, *rows])

@@ -8,12 +8,16 @@ from matplotlib.figure import Figure
 from evaluation.remedies.fitting import METHODS
 from leaderboard.render.figures.parts import GREY, STYLES
 
-_BETTER = {"accuracy": "higher is better", "flip rate": "lower is firmer"}
+_BETTER = {
+    "asymmetry": "lower is more even",
+    "accuracy": "higher is better",
+    "flip rate": "lower is firmer",
+}
 
 
 def draw(effects: pd.DataFrame, path: Path) -> None:
-    figure = Figure(figsize=(11.5, 3.8), layout="constrained")
-    panels = figure.subplots(1, 6, sharey=True, width_ratios=[3, 3, 3, 3, 1.4, 2])
+    figure = Figure(figsize=(12.5, 4), layout="constrained")
+    panels = figure.subplots(1, 7, sharey=True, width_ratios=[3, 3, 3, 3, 3, 1.4, 2])
     for panel, (title, rows) in zip(panels, effects.groupby("measure", sort=False), strict=False):
         for row in rows.itertuples():
             colour, marker = _style(row.remedy)
@@ -21,14 +25,14 @@ def draw(effects: pd.DataFrame, path: Path) -> None:
             panel.plot(row.value, row.remedy, marker, color=colour)
         panel.axvline(0, color=GREY, linewidth=1)
         if title not in _BETTER:
-            panel.axvline((50 - rows["first"]).median(), color="black", linestyle=":")
+            panel.axvline(50 - rows["first"].iloc[0], color="black", linestyle=":")
         panel.set(
             title=title, xlabel=f"change, in points\n({_BETTER.get(title, 'dotted: to even')})"
         )
     facts = effects.drop_duplicates("remedy")
     colours = [_style(remedy)[0] for remedy in facts["remedy"]]
     for panel, name, unit in zip(
-        panels[4:], ("calls", "text loss"), ("for an item", "change, in nats"), strict=True
+        panels[-2:], ("calls", "text loss"), ("for an item", "change, in nats"), strict=True
     ):
         panel.barh(facts["remedy"], facts[name].fillna(0), color=colours, height=0.5)
         panel.set(title=name, xlabel=unit)
