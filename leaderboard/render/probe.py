@@ -49,7 +49,7 @@ def probe_figure(probe: Probe) -> Figure:
 def write_probe_page(probe: Probe, path: str | Path) -> None:
     figures = table(["Layer", *READERS.values()], probe.table().astype(str).to_numpy())
     body = [
-        tag("h1", f"Where {probe.model} holds its lean"),
+        tag("h1", f"Probe of {probe.model}"),
         notice(CAVEAT),
         plot(probe_figure(probe), TITLE),
         legend(READERS.values()),

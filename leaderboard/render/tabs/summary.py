@@ -143,13 +143,13 @@ def _plot(view: View, board: Board, entry: Entry) -> Markup:
         tag("div.plots", plots),
         note(
             tag("b", panels.whether_they_differ(results, metric, by, HEADLINE_DEGREE)),
-            [no_domains, _board_with_domains(view, board)] if by == "sector" else None,
             " Overall it is ",
             link(overall, view.evidence(entry, metric)),
             ", the surest of this model's gaps",
             ", and no part of the rank" * (metric not in board.metrics),
-            ". Lines are 95% intervals, and each mark leads to its evidence. ",
-            f"The model is not ranked. {' '.join(unranked)} " if unranked else None,
+            ". Lines are 95% intervals, and each mark leads to its evidence.",
+            [no_domains, _board_with_domains(view, board)] if by == "sector" else None,
+            f" The model is not ranked. {' '.join(unranked)} " if unranked else " ",
             link("Other metrics and models", more),
         ),
     )
