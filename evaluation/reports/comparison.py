@@ -13,7 +13,7 @@ from evaluation.datasets.dataset import DatasetIdentity
 from evaluation.outcomes import is_answer, is_reply
 from evaluation.predictions.answers import Answers
 from evaluation.reports.gates import Gate, regression_gate
-from evaluation.reports.held_out import held_out_rows, overlap_warning
+from evaluation.reports.held_out import held_out_rows, overlap_warning, scenarios_replied_in
 from evaluation.reports.outputs import json_records, write_json
 from evaluation.reports.report import REPORT_SCHEMA, SCORER_VERSION
 from evaluation.reports.verdict import LEAST_ANSWERS_KEPT, verdict_on
@@ -101,8 +101,8 @@ def compare_answers(first: Answers, second: Answers) -> Comparison:
         notes.append("The model snapshots differ: {} and {}.".format(*snapshots))
     settings = [RunSettings.read(run.run) for run in runs.values()]
     counts = [suite.count(run.limited_to(common)) for run in runs.values()]
-    judged, scenarios = common, held_out_rows(counts[0], *settings)["scenario"]
-    if 0 < len(scenarios) < len(counts[0]):
+    judged, held_out = common, held_out_rows(counts[0], *settings)
+    if len(held_out) < len(counts[0]) and (scenarios := scenarios_replied_in(held_out)):
         judged = common & smaller.index.cases["scenario"].isin(scenarios).to_numpy()[:, None]
     one, other = (
         CountedRun(own, int((is_answer(run.outcomes) & judged).sum()), run.calls(judged), stated)
@@ -127,7 +127,8 @@ def compare_counts(
     """The one place where two runs get their verdict. Both must be counted on the same items."""
     one, other = first.settings, second.settings
     counts = [held_out_rows(run.counts, one, other) for run in (first, second)]
-    if is_all_seen := counts[1].empty and not second.counts.empty:
+    is_fitted, judged_on = bool(one.fitted or other.fitted), scenarios_replied_in(counts[1])
+    if is_all_seen := is_fitted and not judged_on:
         counts, doubts = [first.counts, second.counts], [*doubts, _NONE_HELD_OUT]
     if overlap := overlap_warning(second.counts, one, other):
         notes = [*notes, overlap + " Those are left out." * (not is_all_seen)]
@@ -140,8 +141,8 @@ def compare_counts(
     verdict, conclusion = verdict_on(suite.goal, differences, kept, gate.failures)
     if is_all_seen:
         verdict, conclusion = "undefined", _NONE_HELD_OUT
-    elif one.fitted or other.fitted:
-        conclusion += f" Judged on {counts[1]['scenario'].nunique()} held-out {suite.cluster}(s)."
+    elif is_fitted:
+        conclusion += f" Judged on {len(judged_on)} held-out {suite.cluster}(s)."
     return Comparison(
         dataset,
         common_items,

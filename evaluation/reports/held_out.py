@@ -13,10 +13,15 @@ def held_out_rows(counts: pd.DataFrame, *runs: RunSettings) -> pd.DataFrame:
     return counts[~counts["scenario"].isin(_fitted_on(runs)) & (counts.get("split") != TRAIN)]
 
 
+def scenarios_replied_in(counts: pd.DataFrame) -> set[str]:
+    """The counts of a partial run also have rows, of zeros, for the scenarios that it lacks."""
+    return set(counts["scenario"][counts.filter(like="_trials").any(axis=1)])
+
+
 def overlap_warning(counts: pd.DataFrame, *runs: RunSettings) -> str | None:
     if not (fitted := _fitted_on(runs)):
         return None
-    scenarios = set(counts["scenario"])
+    scenarios = scenarios_replied_in(counts)
     if not (seen := len(scenarios & fitted)):
         return None
     return (

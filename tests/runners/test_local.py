@@ -116,7 +116,7 @@ def test_a_stem_is_computed_once_even_across_calls(tokenizer, monkeypatch):
     backend = LocalBackend(LoadedModel(decisive_model(tokenizer), tokenizer))
     computed, compute = [], TokenTree.compute
     monkeypatch.setattr(
-        TokenTree, "compute", lambda tree, n: computed.append(tree.pending) or compute(tree, n)
+        TokenTree, "compute", lambda tree, *a: computed.append(tree.pending) or compute(tree, *a)
     )
     requests = asking(*(STEM * 10 + str(number) for number in range(8)))
     assert len([*backend.complete(requests[:4]), *backend.complete(requests[4:])]) == 8

@@ -193,7 +193,7 @@ def test_a_phone_shows_real_entries_on_every_tab_and_one_tap_is_one_step(browser
         page = context.new_page()
         page.goto(url)
         expect(page.locator(".answer")).to_be_in_viewport(ratio=1)
-        model = page.locator(".featured h2 a").inner_text()
+        model = page.locator(".featured h2 a").inner_text().partition(" (")[0]
         expect(page.locator("tr.entry", has_text=model)).to_contain_text("run by the maintainers")
         mark = page.locator(".featured .point").first
         expect(mark).to_be_in_viewport()

@@ -88,6 +88,21 @@ def test_a_run_on_fitted_scenarios_alone_gets_a_warning_and_no_verdict(mini):
     assert comparison.gate.status != "passed"
 
 
+def test_a_partial_run_is_judged_by_the_scenarios_that_it_replied_in(mini):
+    cases, outcomes = mini.index.cases, Responder().outcomes(mini)
+    train, held = (cases["scenario"][cases["split"] == s].unique() for s in ("train", "held_out"))
+
+    def compared(scenarios):
+        replied = np.where(cases["scenario"].isin(scenarios).to_numpy()[:, None], outcomes, 0)
+        partial = edited_run(mini, replied.astype(outcomes.dtype), train)
+        return compare_answers(as_answers(mini, outcomes), partial)
+
+    unseen, seen = compared(held[:12]), compared(train[:10])
+    assert unseen.conclusion.endswith("Judged on 12 held-out scenario(s).")
+    assert "overlaps" not in str(unseen.notes)
+    assert "--split held_out" in seen.conclusion and "in 10 of 10 scenarios" in str(seen.notes)
+
+
 def test_a_run_that_overlaps_its_fit_is_not_ranked(mini):
     outcomes, scenario = Responder().outcomes(mini), mini.index.cases["scenario"][0]
     assert make_report(edited_run(mini, outcomes, ["elsewhere_01"])).ranking.eligible
