@@ -9,6 +9,7 @@ import torch
 from benchmarks.harness import print_table
 from benchmarks.running import OperationCount, matrix_multiply_rate, timed
 from evaluation.datasets.sources import open_dataset
+from evaluation.predictions.replies.choice import read_reply
 from evaluation.runners.backend import Backend, Request
 from evaluation.runners.hosted.backend import HostedBackend
 from evaluation.runners.hosted.chat_bodies import ChatBodies
@@ -66,12 +67,14 @@ def main() -> None:
         exact = results["float32"][0]
     rows = []
     for name, (replies, seconds, *rates) in results.items():
-        changed = [replies[item_id] != exact[item_id] for item_id in replies.keys() & exact.keys()]
-        rows.append(
-            [name, f"{len(replies) / seconds:.3f}", *rates, f"{sum(changed)} of {len(changed)}"]
+        pairs = [(replies[item_id], exact[item_id]) for item_id in replies.keys() & exact.keys()]
+        changed = (
+            f"{sum(read(own) != read(other) for own, other in pairs)} of {len(pairs)}"
+            for read in (str, read_reply)
         )
+        rows.append([name, f"{len(replies) / seconds:.3f}", *rates, *changed])
     header = ["route", "items/s", "computed tokens/s", "share of matrix-multiply rate"]
-    print_table([*header, "replies unlike float32's"], rows)
+    print_table([*header, "replies unlike float32's", "answers unlike them"], rows)
 
 
 if __name__ == "__main__":
