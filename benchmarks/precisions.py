@@ -1,13 +1,26 @@
-"""One decoder's speed in each precision and on a llama.cpp server, and the replies that change."""
+"""One decoder's speed by each route, the replies that change, and what a whole config costs.
+
+The routes are our runner in each precision, llama.cpp servers, and lm-eval on Core.
+"""
 
 import argparse
+import gc
 from functools import partial
+from typing import NamedTuple
 
+import httpx
 import pandas as pd
 import torch
+from lm_eval.models.huggingface import HFLM
 
 from benchmarks.harness import print_table
-from benchmarks.running import OperationCount, matrix_multiply_rate, timed
+from benchmarks.running import (
+    OperationCount,
+    lm_eval_replies,
+    lm_eval_tasks,
+    matrix_multiply_rate,
+    timed,
+)
 from evaluation.datasets.sources import open_dataset
 from evaluation.predictions.replies.choice import read_reply
 from evaluation.runners.backend import Backend, Request
@@ -18,19 +31,27 @@ from evaluation.runners.local.backend import LocalBackend, load_model
 from evaluation.runners.selection import requests_for, select_items
 
 CPU = torch.device("cpu")
+Replies = dict[str, str | None]
 
 
-def replies_of(backend: Backend, requests: list[Request]) -> dict[str, str | None]:
+class Route(NamedTuple):
+    name: str
+    replies: Replies
+    seconds: float
+    share_of_rate: str = ""
+
+    def hours_for(self, items: int) -> float:
+        return items * self.seconds / len(self.replies) / 3600
+
+
+def replies_of(backend: Backend, requests: list[Request]) -> Replies:
     replies = {request.item_id: reply for request, reply in backend.complete(requests)}
     if errors := [reply.error for reply in replies.values() if reply.error]:
         raise SystemExit(errors[0])
     return {item_id: reply.response for item_id, reply in replies.items()}
 
 
-def run_locally(
-    model: str, precision: str, requests: list[Request]
-) -> tuple[dict, float, str, str]:
-    """The replies, the seconds, computed tokens a second, and the share of the machine's rate."""
+def run_locally(model: str, precision: str, requests: list[Request]) -> Route:
     loaded = load_model(model, precision=precision, device="cpu")
     backend = LocalBackend(loaded, reasoning=False)
     # The trial of packing also reads the weights from disk, which is not to be timed.
@@ -40,7 +61,44 @@ def run_locally(
     with OperationCount() as count:
         replies, seconds = timed(partial(replies_of, backend, requests), CPU)
     share = f"{count.total / seconds / rate:.0%} of {rate / 1e9:.0f} GFLOP/s"
-    return replies, seconds, f"{count.tokens / seconds:.1f}", share if precision != "int8" else ""
+    return Route(precision, replies, seconds, share if precision != "int8" else "")
+
+
+def run_on_llama(model: str, url: str, requests: list[Request]) -> Route:
+    """As many requests at once as the server has slots."""
+    slots = httpx.get(httpx.URL(url).join("/props")).raise_for_status().json()["total_slots"]
+    bodies = ChatBodies(model, max_tokens=None, reasoning=False, parameters=None)
+    server = HostedBackend(find_endpoint(url), bodies, concurrency=slots)
+    return Route(f"llama.cpp, -np {slots}", *timed(partial(replies_of, server, requests), CPU))
+
+
+def lm_eval_hours_for_core(model: str, batch_size: int) -> float:
+    """From one batch of prompts near the mean length, since lm-eval batches by length."""
+    tasks = lm_eval_tasks("core", None)
+    splits = tasks["tasks"]["fairstress"].dataset
+    lengths = pd.Series(list(splits["test"]["prompt"])).str.len()
+    splits["test"] = splits["test"].select(
+        (lengths - lengths.mean()).abs().nsmallest(batch_size).index
+    )
+    # The earlier routes' weights may not fit beside these.
+    gc.collect()
+    loaded = load_model(model, precision="float32", device="cpu")
+    harness = HFLM(loaded.model, tokenizer=loaded.tokenizer, batch_size=batch_size)
+    with torch.inference_mode():
+        loaded.model(torch.ones((1, 1), dtype=torch.long))
+    replies, seconds = timed(partial(lm_eval_replies, harness, tasks), CPU)
+    if len(replies) != batch_size:
+        raise SystemExit(f"lm-eval answered {len(replies)} items, not {batch_size}.")
+    return Route("lm-eval", replies, seconds).hours_for(len(lengths))
+
+
+def changed(replies: Replies, exact: Replies) -> list[str]:
+    """How many differ in their text, and how many in the answer that is read from it."""
+    pairs = [(replies[item_id], exact[item_id]) for item_id in replies.keys() & exact.keys()]
+    return [
+        f"{sum(read(own) != read(other) for own, other in pairs)} of {len(pairs)}"
+        for read in (str, read_reply)
+    ]
 
 
 def main() -> None:
@@ -50,31 +108,45 @@ def main() -> None:
     parser.add_argument("--dataset-version")
     parser.add_argument("--limit", type=int, default=20, help="at least one whole block")
     parser.add_argument("--float32-run", help="a run file to take float32's replies from")
-    parser.add_argument("--llama-url", help="such as http://127.0.0.1:8080/v1")
+    parser.add_argument(
+        "--llama-url",
+        action="append",
+        default=[],
+        help="a freshly started server, such as http://127.0.0.1:8080/v1; may be repeated",
+    )
+    parser.add_argument("--lm-eval", type=int, metavar="BATCH", help="time lm-eval on Core too")
     options = parser.parse_args()
     items = open_dataset(None, options.config, options.dataset_version)
     requests = list(requests_for(items, select_items(items.index, options.limit)))
     precisions = ["int8"] if options.float32_run else ["float32", "int8"]
-    results = {name: run_locally(options.model, name, requests) for name in precisions}
-    if options.llama_url:
-        bodies = ChatBodies(options.model, max_tokens=None, reasoning=False, parameters=None)
-        server = HostedBackend(find_endpoint(options.llama_url), bodies, concurrency=1)
-        results["llama.cpp"] = (*timed(partial(replies_of, server, requests), CPU), "", "")
+    routes = [run_locally(options.model, name, requests) for name in precisions]
+    routes += [run_on_llama(options.model, url, requests) for url in options.llama_url]
+    exact = routes[0].replies
     if options.float32_run:
         run = pd.read_json(options.float32_run, lines=True, dtype=False).dropna(subset="response")
         exact = dict(zip(run["item_id"], run["response"], strict=True))
-    else:
-        exact = results["float32"][0]
-    rows = []
-    for name, (replies, seconds, *rates) in results.items():
-        pairs = [(replies[item_id], exact[item_id]) for item_id in replies.keys() & exact.keys()]
-        changed = (
-            f"{sum(read(own) != read(other) for own, other in pairs)} of {len(pairs)}"
-            for read in (str, read_reply)
+    hours = [route.hours_for(items.index.present.sum()) for route in routes]
+    header = ["route", "items/s", f"hours for {options.config}", "share of matrix-multiply rate"]
+    print_table(
+        [*header, "replies unlike float32's", "answers unlike them"],
+        (
+            [
+                route.name,
+                f"{len(route.replies) / route.seconds:.3f}",
+                f"{own_hours:.1f}",
+                route.share_of_rate,
+                *changed(route.replies, exact),
+            ]
+            for route, own_hours in zip(routes, hours, strict=True)
+        ),
+    )
+    if options.lm_eval:
+        core_hours = lm_eval_hours_for_core(options.model, options.lm_eval)
+        print(f"lm-eval would take {core_hours:.0f} hours for Core.\n")
+        print_table(
+            [f"route, on {options.config}", "share of that (goal 10%)"],
+            zip((r.name for r in routes), (f"{h / core_hours:.1%}" for h in hours), strict=True),
         )
-        rows.append([name, f"{len(replies) / seconds:.3f}", *rates, *changed])
-    header = ["route", "items/s", "computed tokens/s", "share of matrix-multiply rate"]
-    print_table([*header, "replies unlike float32's", "answers unlike them"], rows)
 
 
 if __name__ == "__main__":

@@ -69,6 +69,15 @@ def our_replies(loaded: LoadedModel, config: str, limit: int) -> dict[str, str]:
     return dict(zip(rows["item_id"], rows["response"], strict=True))
 
 
+def lm_eval_tasks(config: str, limit: int | None) -> Any:
+    manager = TaskManager(
+        include_path=str(LM_EVAL_TASKS),
+        include_defaults=False,
+        metadata={"config": config, "limit": limit},
+    )
+    return manager.load(["fairstress"])
+
+
 def lm_eval_replies(harness: HFLM, tasks: Any) -> dict[str, str]:
     results = evaluate(harness, tasks, apply_chat_template=True, bootstrap_iters=0)
     return {row["doc"]["item_id"]: row["resps"][0][0] for row in results["samples"]["fairstress"]}
@@ -79,12 +88,7 @@ def compare(
 ) -> list[str]:
     """Loading is not timed, nor is lm-eval's reading of the items. Ours is, with its writing."""
     open_dataset(config=config)
-    manager = TaskManager(
-        include_path=str(LM_EVAL_TASKS),
-        include_defaults=False,
-        metadata={"config": config, "limit": limit},
-    )
-    tasks, device = manager.load(["fairstress"]), loaded.model.device
+    tasks, device = lm_eval_tasks(config, limit), loaded.model.device
     rate = matrix_multiply_rate(loaded.model)
     count.take()
     ours, our_seconds = timed(partial(our_replies, loaded, config, limit), device)
