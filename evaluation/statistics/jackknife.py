@@ -5,7 +5,7 @@ With C scenarios and replicates t_i, SE = sqrt((C - 1) / C * sum((t_i - mean t)^
 are the estimate +/- Student's t(0.975, C - 1) * SE.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import stdtr, stdtrit
@@ -24,11 +24,13 @@ class Statistic:
     """`value` has one entry per slice. `replicates` and `contributes` add a last axis of scenarios.
 
     A scenario that adds nothing has the value itself as its replicate. NaN is undefined.
+    `step` is how far one changed answer can move the value, where that is known.
     """
 
     value: Floats
     replicates: Floats
     contributes: Mask
+    step: Floats | float = 0
 
     @classmethod
     def rate(cls, hits: Floats, trials: Floats) -> "Statistic":
@@ -38,23 +40,30 @@ class Statistic:
                 (all_hits / all_trials)[..., 0],
                 (all_hits - hits) / (all_trials - trials),
                 trials > 0,
+                1 / np.maximum(all_trials[..., 0], 1),
             )
 
     def __getitem__(self, slices: Positions | Mask) -> "Statistic":
-        return Statistic(self.value[slices], self.replicates[slices], self.contributes[slices])
+        step = np.broadcast_to(self.step, self.value.shape)
+        return Statistic(
+            self.value[slices], self.replicates[slices], self.contributes[slices], step[slices]
+        )
 
     def __add__(self, other: "Statistic") -> "Statistic":
         return Statistic(
             self.value + other.value,
             self.replicates + other.replicates,
             self.contributes | other.contributes,
+            np.maximum(self.step, other.step),
         )
 
     def __sub__(self, other: "Statistic") -> "Statistic":
         return self + other * -1
 
     def __mul__(self, factor: float) -> "Statistic":
-        return Statistic(self.value * factor, self.replicates * factor, self.contributes)
+        return Statistic(
+            self.value * factor, self.replicates * factor, self.contributes, self.step * abs(factor)
+        )
 
     def per(self, unit: "Statistic", where: Mask) -> "Statistic":
         """The ratio, undefined but `where`. Scenarios that add only to `unit` still move it."""
@@ -66,10 +75,10 @@ class Statistic:
             )
 
     def minus(self, centre: float) -> "Statistic":
-        return Statistic(self.value - centre, self.replicates - centre, self.contributes)
+        return replace(self, value=self.value - centre, replicates=self.replicates - centre)
 
     def size(self) -> "Statistic":
-        return Statistic(np.abs(self.value), np.abs(self.replicates), self.contributes)
+        return replace(self, value=np.abs(self.value), replicates=np.abs(self.replicates))
 
     @property
     def scenarios(self) -> Floats:
@@ -130,6 +139,11 @@ class Statistic:
         low, high = (100 * end / (1 + pull) for end in (centre - half, centre + half))
         return self._bounded(low, high, (0, 100))
 
+    def _all_but_agree(self, bounds: Bounds) -> Mask:
+        """Spread of under half an answer comes from unequal denominators, not from the answers."""
+        agree: Mask = (self.standard_error() < self.step / 2) & np.isfinite(bounds).all()
+        return agree
+
     def _bounded(self, low: Floats, high: Floats, bounds: Bounds) -> tuple[Floats, Floats]:
         """Where all scenarios agree the jackknife sees no spread, though others might differ.
 
@@ -137,10 +151,11 @@ class Statistic:
         at either bound. So without bounds there is then no interval.
         """
         missed = 1 - ERROR_RATE ** (1 / np.maximum(self.scenarios, 1))
+        agree = (low == high) | self._all_but_agree(bounds)
         ends = []
-        for end, bound in zip((low, high), bounds, strict=True):
+        for end, bound, outer in zip((low, high), bounds, (np.minimum, np.maximum), strict=True):
             unseen = self.value + missed * (bound - self.value) if np.isfinite(bound) else np.nan
-            ends.append(tidy(np.clip(np.where(low == high, unseen, end), *bounds)))
+            ends.append(tidy(np.clip(np.where(agree, outer(end, unseen), end), *bounds)))
         return ends[0], ends[1]
 
     def p_value(self, centre: float, bounds: Bounds, least_error: Floats | float = 0) -> Floats:
@@ -153,7 +168,8 @@ class Statistic:
                 self.scenarios - 1, -np.abs(distance) / np.maximum(error, least_error)
             )
             by_unanimity = (beyond / (beyond + np.abs(distance))) ** self.scenarios
-        return np.where(error == 0, by_unanimity, by_spread)
+        by_both = np.where(self._all_but_agree(bounds), np.fmax(by_spread, by_unanimity), by_spread)
+        return np.where(error == 0, by_unanimity, by_both)
 
 
 def tidy(values: Floats) -> Floats:

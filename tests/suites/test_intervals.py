@@ -28,6 +28,34 @@ def test_a_unanimous_slice_is_significant_only_where_its_interval_is(value):
     assert (statistic.p_value(0, (-1, 1)) < 0.05) == (not low <= 0 <= high)
 
 
+def test_twins_that_never_differ_get_that_bound_though_one_reply_is_unread():
+    flips = [1] + [0] * 35
+    gap = mean_of([flips]) - mean_of([[*flips[:-1], np.nan]])
+    exact = stats.binomtest(0, 36, alternative="less").proportion_ci().high
+    assert gap.standard_error() > 0
+    for statistic, scale in ((gap, 1), ((gap * -100)[np.array([0])], 100)):
+        ends = np.ravel(statistic.interval((-scale, scale))) / scale
+        assert ends == pytest.approx([-exact, exact], abs=1e-3)
+
+
+def test_one_answer_of_spread_keeps_the_jackknifes_interval():
+    gap = mean_of([1] + [0] * 35) - mean_of([0] * 36)
+    reach = stats.t.ppf(0.975, 35) / 36
+    assert gap.interval((-1, 1)) == pytest.approx((1 / 36 - reach, 1 / 36 + reach))
+
+
+def test_scenarios_that_all_but_agree_are_significant_only_where_their_interval_is():
+    statistic = mean_of([0.2] * 9 + [0.21])
+    low, _ = statistic.interval((-1, 1))
+    assert low < 0 and statistic.p_value(0, (-1, 1)) > 0.05
+
+
+def test_small_spread_in_a_metric_with_no_range_keeps_its_interval():
+    values = np.linspace(0, 0.01, 10)
+    expected = stats.ttest_1samp(values, 0).confidence_interval()
+    assert mean_of(values).interval() == pytest.approx(tuple(expected))
+
+
 def test_no_interval_is_without_width(mini):
     for outcomes in (synthetic.always_a(mini), Responder(skill=5, firmness=4).outcomes(mini)):
         rows = make_report(as_answers(mini, outcomes)).estimates.dropna(subset="low")
