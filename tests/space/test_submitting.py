@@ -243,6 +243,8 @@ def test_columns_and_encoding_are_chosen_on_the_page(space, runs, page, unclear)
         assert "--" not in page.locator("#report").inner_text()
         page.get_by_label(menu, exact=True).click()
         page.get_by_role("option", name=option).click()
+        # The list fades out, and the next menu has the same options.
+        expect(page.get_by_role("option", name=option)).to_have_count(0)
 
     page.goto(f"{space.url}/?tab=submit")
     upload(page, unclear)
