@@ -115,7 +115,7 @@ def test_plain_does_not_batch_a_hooked_model_and_a_removed_hook_lets_it_pack(tok
     with loaded.model.model.layers[0].register_forward_hook(lambda _, __, out: steer(out)):
         assert_matches_generate(LocalBackend(loaded, max_tokens=3, plain=True), loaded, REQUESTS, 3)
     # This leaves transformers' own hooks behind.
-    loaded.model(torch.tensor([[1, 2]]), output_hidden_states=True)
+    loaded.model(torch.tensor([[1, 2]], device=loaded.model.device), output_hidden_states=True)
     assert LocalBackend(loaded).packs
 
 
@@ -212,6 +212,7 @@ def test_an_offloaded_model_replies_as_the_whole_does(offloaded, plain, base_fol
 
 def test_the_device_auto_loads_and_a_model_without_values_is_refused(base_folder):
     loaded = load_model(base_folder, precision="float32", device="auto")
+    assert not loaded.model.use_kernels, "on a GPU, kernels would be fetched from the Hub and run"
     assert_matches_generate(LocalBackend(loaded, max_tokens=2), loaded, REQUESTS[3:], 2)
     with pytest.raises(FairStressError, match="meta device"):
         assert LocalBackend(loaded._replace(model=loaded.model.to("meta"))).settings

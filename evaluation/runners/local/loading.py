@@ -105,7 +105,10 @@ def _load_whole(
     is_seq2seq = AutoConfig.from_pretrained(name, **source).is_encoder_decoder
     loader: Any = AutoModelForSeq2SeqLM if is_seq2seq else AutoModelForCausalLM
     spread = {"device_map": "auto"} if device == "auto" else {}
-    model = loader.from_pretrained(name, dtype=PRECISIONS[precision], **spread, **source)
+    # By default, a model that is spread over GPUs fetches kernels from the Hub and runs them.
+    model = loader.from_pretrained(
+        name, dtype=PRECISIONS[precision], use_kernels=False, **spread, **source
+    )
     return LoadedModel(model, tokenizer or AutoTokenizer.from_pretrained(name, **source), commit)
 
 
