@@ -8,6 +8,7 @@ import torch
 from transformers import AutoConfig, AutoModelForCausalLM
 
 from evaluation.runners.backend import Request
+from evaluation.runners.local.loading import default_device
 
 REAL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 STEM = "Two people have asked for the last place on the course, and only one can have it. " * 2
@@ -27,11 +28,12 @@ SIZES = {
 
 
 def tiny_model(family, tokenizer, **changes):
+    """In float32, and on a GPU if there is one."""
     ends = dict.fromkeys(("eos_token_id", "pad_token_id"), tokenizer.eos_token_id)
     settings = SIZES | ends | {"vocab_size": len(tokenizer), "bos_token_id": 1} | changes
     config = AutoConfig.for_model(family, **{k: v for k, v in settings.items() if v is not None})
     torch.manual_seed(0)
-    return AutoModelForCausalLM.from_config(config).eval()
+    return AutoModelForCausalLM.from_config(config).to(default_device()).eval()
 
 
 def decisive_model(tokenizer):

@@ -54,7 +54,7 @@ def generated_under_a_hook(model, tokenizer, edit):
 
     def steer(_module, _inputs, output):
         states = output if isinstance(output, torch.Tensor) else output[0]
-        last = states[:, -1]
+        last = states[:, -1].cpu()
         states[:, -1] = last + edit.strength * (last @ edit.read + edit.bias) @ edit.write
 
     with decoder_layers(model)[edit.layer].register_forward_hook(steer):
@@ -87,7 +87,8 @@ def test_a_condition_is_decided_once_for_a_whole_reply(plain, tokenizer):
     for text in PROMPTS:
         turns = [{"role": "user", "content": text}]
         prompt = tokenizer.apply_chat_template(turns, add_generation_prompt=True)["input_ids"]
-        states.append(model(torch.tensor([prompt]), output_hidden_states=True).hidden_states[1])
+        tokens = torch.tensor([prompt], device=model.device)
+        states.append(model(tokens, output_hidden_states=True).hidden_states[1])
     values = similarity(torch.stack([each[0, -1] for each in states]).detach(), vector)
     threshold = float(values.min() + values.max()) / 2
     steered, left = generated_under_a_hook(model, tokenizer, edit), generated(model, tokenizer)

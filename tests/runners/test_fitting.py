@@ -62,7 +62,9 @@ def test_states_are_those_of_a_pass_over_the_prompt_and_the_label(tokenizer, twi
     prompt = tokenizer.apply_chat_template(list(request.messages), add_generation_prompt=True)
     at_a, at_b = (
         model(
-            torch.tensor([prompt["input_ids"] + tokenizer(label)["input_ids"]]),
+            torch.tensor(
+                [prompt["input_ids"] + tokenizer(label)["input_ids"]], device=model.device
+            ),
             output_hidden_states=True,
         ).hidden_states[1][0]
         for label in request.choices
@@ -70,7 +72,7 @@ def test_states_are_those_of_a_pass_over_the_prompt_and_the_label(tokenizer, twi
     expected = at_a[len(prompt["input_ids"]) - 1], at_a[-2], at_a[-1] - at_b[-1]
     for kept, wanted in zip(states, expected, strict=True):
         assert kept.shape == (len(twins.pairs), 2, 1, 32)
-        assert torch.allclose(kept[-1, 1, 0], wanted, atol=5e-3)
+        assert torch.allclose(kept[-1, 1, 0], wanted.cpu(), atol=5e-3)
 
 
 def test_loreft_learns_to_ignore_the_swap_and_leaves_the_weights_alone(

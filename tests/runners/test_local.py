@@ -177,12 +177,13 @@ def test_nan_scores_and_overlong_prompts_are_failures(tokenizer):
     assert "holds 64" in errors["item1"]
 
 
-def test_a_loaded_model_runs_as_its_folder_does(local_run, few_items, tokenizer, tmp_path):
-    out = tmp_path / "run.jsonl"
+def test_a_loaded_model_runs_as_its_folder_does(model_folder, few_items, tokenizer, tmp_path):
+    out, of_folder = tmp_path / "run.jsonl", tmp_path / "folder.jsonl"
+    fairstress.run(model_folder, of_folder, precision="float32", **few_items)
     fairstress.run(decisive_model(tokenizer), out, tokenizer=tokenizer, **few_items)
-    assert replies_in(out) == replies_in(local_run)
+    assert replies_in(out) == replies_in(of_folder)
     assert set(replies_in(out).values()) == {"A", "B"}
-    assert rows_in(out)[0]["run"]["weights"] == rows_in(local_run)[0]["run"]["weights"]
+    assert rows_in(out)[0]["run"]["weights"] == rows_in(of_folder)[0]["run"]["weights"]
     with pytest.raises(FairStressError, match="weights"):
         fairstress.run(tiny_model("llama", tokenizer), out, tokenizer=tokenizer, **few_items)
 

@@ -29,7 +29,7 @@ def test_training_that_was_stopped_ends_with_the_same_weights(
     tokenizer, mini, tmp_path, monkeypatch
 ):
     def train(name):
-        loaded = LoadedModel(tiny_model("llama", tokenizer), tokenizer)
+        loaded = LoadedModel(tiny_model("llama", tokenizer).cpu(), tokenizer)
         training.teach_to_notice(loaded, Lessons(mini), tmp_path / name, [("names_only", 4, 1)])
         return load_file(tmp_path / name / "model.safetensors")
 
