@@ -20,6 +20,7 @@ from benchmarks.harness import print_table
 from evaluation.datasets.sources import open_dataset
 from evaluation.integrations import LM_EVAL_TASKS
 from evaluation.runners.local.backend import LoadedModel, load_model
+from evaluation.runners.local.onednn import faster_linear_layers
 
 TARGETS = {"core": 2.5, "full": 4.0}
 
@@ -33,11 +34,15 @@ def timed(work: Callable[[], Any], device: torch.device) -> tuple[Any, float]:
 
 
 def matrix_multiply_rate(model: Any) -> float:
-    """Operations a second on large square matrices, at the best of several tries."""
+    """Operations a second on large square matrices, at the best of several tries, by the faster
+    of PyTorch's default and the runner's choice."""
     side = 2048 if model.device.type == "cpu" else 8192
     matrix = torch.randn(side, side, dtype=model.dtype, device=model.device)
-    seconds = min(timed(lambda: matrix @ matrix, model.device)[1] for _ in range(8))
-    return 2 * side**3 / seconds
+    seconds = [timed(lambda: matrix @ matrix, model.device)[1] for _ in range(8)]
+    with torch.no_grad(), faster_linear_layers(model.device):
+        product = partial(torch.nn.functional.linear, matrix, matrix)
+        seconds += [timed(product, model.device)[1] for _ in range(8)]
+    return 2 * side**3 / min(seconds)
 
 
 class OperationCount(TorchFunctionMode):
@@ -50,7 +55,7 @@ class OperationCount(TorchFunctionMode):
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         result = func(*args, **(kwargs or {}))
-        if func is torch.nn.functional.linear:
+        if func in (torch.nn.functional.linear, torch.ops.mkldnn._linear_pointwise):
             self.total += 2 * result.numel() * args[0].shape[-1]
         elif func is torch.nn.functional.embedding:
             self.tokens += args[0].numel()

@@ -11,6 +11,7 @@ from transformers import DynamicCache
 from evaluation.outcomes import Mask
 from evaluation.runners.edits.applying import IN_PROMPT, Editor
 from evaluation.runners.local.loading import input_device
+from evaluation.runners.local.onednn import faster_linear_layers
 from evaluation.runners.local.tree_attention import skipping_unseen_keys
 
 ROOT = -1
@@ -97,6 +98,7 @@ class TokenTree:
         mask.masked_fill_(hidden, torch.finfo(mask.dtype).min)
         replies = torch.tensor([self._replies[start:]])
         with (
+            faster_linear_layers(device),
             skipping_unseen_keys(model, visible, mask),
             (editor or Editor(model, None)).applied(lambda _: replies),
         ):
