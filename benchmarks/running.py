@@ -55,7 +55,8 @@ class OperationCount(TorchFunctionMode):
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         result = func(*args, **(kwargs or {}))
-        if func in (torch.nn.functional.linear, torch.ops.mkldnn._linear_pointwise):
+        # By name, since not every build of PyTorch has oneDNN's.
+        if func.__name__ in ("linear", "_linear_pointwise"):
             self.total += 2 * result.numel() * args[0].shape[-1]
         elif func is torch.nn.functional.embedding:
             self.tokens += args[0].numel()
