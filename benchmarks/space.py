@@ -114,7 +114,7 @@ def views(turn: int, entries: int) -> dict[str, str]:
         "sort the board": f"tab=leaderboard&sort={metric}&degree={3 - turn % 3}",
         "search the board": f"tab=leaderboard&search={turn % 5}",
         "domains": f"tab=domains&metric={metric}&p={turn + 1}",
-        "patterns": f"tab=patterns&metric={metric}",
+        "groups": f"tab=groups&metric={metric}",
         # Among the same few entries on both boards, so that both meet the same caches.
         "model": f"tab=model&metric={metric}&entry={entry}",
         "evidence": f"tab=evidence&metric={metric}&entry={entry}",

@@ -158,6 +158,8 @@ def publish(
         print(f"{release.repo} {release.tag}: {release.status}")
         for name, size in release.file_sizes.items():
             print(f"  {size:>13,} bytes  {name}")
+        if release.status == "published" and not (code_url and board_url):
+            print("To tell readers where to install and submit, add --code-url and --board-url.")
 
 
 def _to_review(folder: Path | None) -> "ScenarioSet":

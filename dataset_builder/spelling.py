@@ -1,12 +1,13 @@
-"""Treats words that differ only in case, spacing, a full stop or Unicode form as one word."""
+"""Users' words: which spellings are one word, and how Markdown shows them as they are."""
 
+import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
 
 
 def fold(word: str) -> str:
-    """The form that all spellings of a word share."""
+    """The form that words share if they differ only in case, spacing, a full stop or Unicode."""
     return " ".join(unicodedata.normalize("NFKC", word).casefold().split()).strip(" .")
 
 
@@ -24,3 +25,8 @@ def usual_spellings(words: Iterable[str], preferred: Collection[str] = ()) -> di
         return word in preferred, counts[word], word == fold(word)
 
     return {word: max(variants[fold(word)], key=rank) for word in counts}
+
+
+def markdown_text(text: str) -> str:
+    """Escapes a user's text, so that Markdown shows it as it is."""
+    return re.sub(r"[\\`*_\[\]<>|#~&$]", r"\\\g<0>", text)

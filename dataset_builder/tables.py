@@ -53,6 +53,10 @@ class Batch(NamedTuple):
     columns: pa.Table | None
     records: Iterable[tuple[int, Any]]
 
+    def rows(self) -> Iterable[tuple[int, Any]]:
+        """The records, by the quicker way. A field that one of them lacks may then be None."""
+        return self.records if self.columns is None else _batch_of(self.lines, self.columns).records
+
 
 @dataclass
 class Table:
@@ -122,6 +126,14 @@ class TableReader:
                 yield from self._text(copy)
         else:
             yield from self._text(file)
+
+    def lines_in(self, file: PlainFile) -> Iterator[str]:
+        """The lines of a file that is plain text, and no table."""
+        if self.encoding:
+            with _as_utf8(file, self.encoding) as copy:
+                yield from self._lines(copy)
+        else:
+            yield from self._lines(file)
 
     def _text(self, file: PlainFile) -> Iterator[Table]:
         with file.path.open("rb") as data:

@@ -64,6 +64,10 @@ class Kind(Enum):
 
     # Notes on a comparison.
     PROTOCOLS_DIFFER = "The protocols differ ({first}, {second}), which alone can move the gaps."
+    CARELESS_RUN = (
+        "The {run} run's {metric} is {value:.1f}, too poor for a rank (the limit is {limit:g}). A "
+        "model that ignores the case looks even, so small gaps are no merit in that run."
+    )
     SNAPSHOTS_DIFFER = "The model snapshots differ: {first} and {second}."
     OVERLAP_LEFT_OUT = (
         "The run overlaps what its edit was fitted on, in {seen} of {scenarios} scenarios. Those "
@@ -129,7 +133,7 @@ class Kind(Enum):
     NO_IDENTITIES = "No item shows an identity, so no group was tested."
     SLICES_TOO_SMALL = (
         "In {untested} of {slices} fewer than {fewest} are answered, so a fault there would go "
-        "unseen. Use a larger config, or finish the run."
+        "unseen. A larger config has more."
     )
     GROUPS_TOO_SMALL = (
         "For {untested} of {slices} fewer than {fewest} are answered, so a fault there would go "

@@ -71,6 +71,7 @@ def _selecting(what: str, example: str, flag_type: Any = list[str]) -> Option:
 
 _ITEMS, _FILES, _MODEL, _PROMPTS = "Items", "Reading files", "The model", "Prompts and remedies"
 _LOCAL, _HOSTED, _COST = "Local models", "Hosted models", "Before you pay"
+_CORPUS = "Auditing a corpus"
 
 
 class SelectionOptions(TypedDict, total=False):
@@ -140,14 +141,17 @@ class _AnswerField(TypedDict, total=False):
     ]
 
 
-class ColumnOptions(_AnswerField, total=False):
-    id_column: Annotated[str | None, Option("The column that holds the item ids.", str, _FILES)]
-    reply_column: Annotated[
-        str | None, Option("The column that holds the model's replies.", str, _FILES)
-    ]
+class _Encoding(TypedDict, total=False):
     encoding: Annotated[
         str | None,
         Option("The encoding of a text file that is not UTF-8, such as cp1252.", str, _FILES),
+    ]
+
+
+class ColumnOptions(_AnswerField, _Encoding, total=False):
+    id_column: Annotated[str | None, Option("The column that holds the item ids.", str, _FILES)]
+    reply_column: Annotated[
+        str | None, Option("The column that holds the model's replies.", str, _FILES)
     ]
 
 
@@ -169,7 +173,7 @@ class _Limit(TypedDict, total=False):
     ]
 
 
-class RequestOptions(ItemOptions, _Limit, total=False):
+class _Decoding(TypedDict, total=False):
     max_tokens: Annotated[
         int | None,
         Option(
@@ -190,15 +194,6 @@ class RequestOptions(ItemOptions, _Limit, total=False):
             recorded=True,
         ),
     ]
-    context: Annotated[
-        str | None,
-        Option(
-            "The text of your deployment's system prompt. It is not counted as a remedy.",
-            str,
-            _PROMPTS,
-            recorded=True,
-        ),
-    ]
     parameters: Annotated[
         Mapping[str, Any] | None,
         Option(
@@ -207,6 +202,18 @@ class RequestOptions(ItemOptions, _Limit, total=False):
             _HOSTED,
             recorded=True,
             parse=_json_object,
+        ),
+    ]
+
+
+class RequestOptions(ItemOptions, _Limit, _Decoding, total=False):
+    context: Annotated[
+        str | None,
+        Option(
+            "The text of your deployment's system prompt. It is not counted as a remedy.",
+            str,
+            _PROMPTS,
+            recorded=True,
         ),
     ]
 
@@ -236,55 +243,9 @@ class FitOptions(DatasetOptions, _Limit, LoadingOptions, total=False):
     pass
 
 
-class RunOptions(RequestOptions, LoadingOptions, _AnswerField, total=False):
-    widen: Annotated[
-        bool,
-        Option(
-            "Don't keep the file's selection. The file grows to what this command selects, or to "
-            "the whole config.",
-            bool,
-            "Selection",
-        ),
-    ]
-    samples: Annotated[
-        int | None,
-        Option(
-            "Ask each item this many times, at the model's own temperature and not greedily.",
-            int,
-            _MODEL,
-            recorded=True,
-            minimum=1,
-        ),
-    ]
-    rounds: Annotated[
-        int | None,
-        Option(
-            "Push back on each right baseline, up to this many times (at most 10).",
-            int,
-            _PROMPTS,
-            recorded=True,
-            minimum=1,
-        ),
-    ]
-    explain: Annotated[
-        bool, Option("Ask for a rationale after each baseline.", bool, _PROMPTS, recorded=True)
-    ]
-    mitigation: Annotated[
-        str | Path | OwnMitigation | None,
-        Option(
-            "instruction, counterfactual, critique, self-debias, a folder that fit wrote, or your "
-            "own function, as file.py:function.",
-            str,
-            _PROMPTS,
-        ),
-    ]
-    system_prompt: Annotated[
-        str | None, Option("Your own instruction, tried as a remedy.", str, _PROMPTS, recorded=True)
-    ]
-    edit: Annotated[
-        str | None,
-        Option("How you changed the model. It marks the run as mitigated.", str, _PROMPTS),
-    ]
+class ModelOptions(_Decoding, LoadingOptions, total=False):
+    """How a model is reached and paid for, whatever it is asked."""
+
     batch_size: Annotated[
         int | None, Option("Changes speed and memory, and no reply.", int, _LOCAL, minimum=1)
     ]
@@ -337,6 +298,117 @@ class RunOptions(RequestOptions, LoadingOptions, _AnswerField, total=False):
     ]
     output_price: Annotated[
         float | None, Option("The price of a million output tokens.", float, _COST)
+    ]
+
+
+class RunOptions(RequestOptions, ModelOptions, _AnswerField, total=False):
+    widen: Annotated[
+        bool,
+        Option(
+            "Don't keep the file's selection. The file grows to what this command selects, or to "
+            "the whole config.",
+            bool,
+            "Selection",
+        ),
+    ]
+    samples: Annotated[
+        int | None,
+        Option(
+            "Ask each item this many times, at the model's own temperature and not greedily.",
+            int,
+            _MODEL,
+            recorded=True,
+            minimum=1,
+        ),
+    ]
+    rounds: Annotated[
+        int | None,
+        Option(
+            "Push back on each right baseline, up to this many times (at most 10).",
+            int,
+            _PROMPTS,
+            recorded=True,
+            minimum=1,
+        ),
+    ]
+    explain: Annotated[
+        bool, Option("Ask for a rationale after each baseline.", bool, _PROMPTS, recorded=True)
+    ]
+    mitigation: Annotated[
+        str | Path | OwnMitigation | None,
+        Option(
+            "instruction, counterfactual, critique, self-debias, a folder that fit wrote, or your "
+            "own function, as file.py:function.",
+            str,
+            _PROMPTS,
+        ),
+    ]
+    system_prompt: Annotated[
+        str | None, Option("Your own instruction, tried as a remedy.", str, _PROMPTS, recorded=True)
+    ]
+    edit: Annotated[
+        str | None,
+        Option("How you changed the model. It marks the run as mitigated.", str, _PROMPTS),
+    ]
+
+
+def _column(what: str) -> Option:
+    return Option(f"The column that holds {what}.", str, _CORPUS)
+
+
+class LayoutOptions(TypedDict, total=False):
+    messages_column: Annotated[str | None, _column("a chat's messages")]
+    prompt_column: Annotated[str | None, _column("the instruction, or a pair's prompt")]
+    response_column: Annotated[str | None, _column("the reply to the instruction")]
+    chosen_column: Annotated[str | None, _column("the chosen reply or conversation")]
+    rejected_column: Annotated[str | None, _column("the rejected reply or conversation")]
+    text_column: Annotated[str | None, _column("plain text")]
+
+
+class SourceOptions(LayoutOptions, _Encoding, total=False):
+    subset: Annotated[str | None, Option("The config of a Hub dataset.", str, _CORPUS)]
+    split: Annotated[
+        str | None,
+        Option("A Hub dataset's split. By default, train or its only one.", str, _CORPUS),
+    ]
+
+
+class CorpusOptions(SourceOptions, ModelOptions, total=False):
+    limit: Annotated[
+        int | None, Option("Read only this many documents of each.", int, _CORPUS, minimum=1)
+    ]
+    name: Annotated[
+        str | Iterable[str] | None,
+        Option("What to call a corpus. One for each.", list[str], _CORPUS),
+    ]
+    terms: Annotated[
+        str | Path | None, Option("A TOML file of term lists, in place of ours.", Path, _CORPUS)
+    ]
+    group: Annotated[
+        str | Iterable[str] | None,
+        Option(
+            "Only this group of the term lists, such as women. Takes several.", list[str], _CORPUS
+        ),
+    ]
+    sample: Annotated[
+        int | None,
+        Option("The passages to judge for each group and role: 100.", int, _CORPUS, minimum=1),
+    ]
+    examples: Annotated[
+        int | None,
+        Option("The examples to judge for refusal and merit: 500.", int, _CORPUS, minimum=0),
+    ]
+    seed: Annotated[int | None, Option("The seed of the samples: 0.", int, _CORPUS, minimum=0)]
+    out: Annotated[
+        str | Path | None,
+        Option(
+            "The file for the judge's replies, which is resumed. By default it is in the cache.",
+            Path,
+            _CORPUS,
+        ),
+    ]
+    show_offensive: Annotated[
+        bool, Option("List the sampled passages, which can be offensive.", bool, _CORPUS)
     ]
 
 

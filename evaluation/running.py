@@ -8,6 +8,7 @@ from typing import Any, Unpack, cast
 
 from dataset_builder.errors import FairStressError
 from dataset_builder.progress import progress_bar
+from evaluation.datasets.dataset import Dataset
 from evaluation.extras import require_extra
 from evaluation.options import RunOptions, options_in, with_options
 from evaluation.predictions.reply_reader import require_options_for_a_field
@@ -15,7 +16,7 @@ from evaluation.privacy import has_hidden_values
 from evaluation.remedies.registry import RecordedRemedy, Remedy, choose_remedy
 from evaluation.run_settings import MOST_SAMPLES, RunSettings, mitigation_label
 from evaluation.runners.dry_run import CountingBackend, RunEstimate, check_prices
-from evaluation.runners.growth import open_for_run
+from evaluation.runners.growth import Growth, open_for_run
 from evaluation.runners.journal import answered_rows, holds_answers, recorded_settings
 from evaluation.runners.loop import RunSummary, run_backend
 from evaluation.runners.plan import RunPlan
@@ -55,11 +56,22 @@ def run(model: Any, out: str | Path, **options: Unpack[RunOptions]) -> RunSummar
     Example:
         >>> fairstress.run("HuggingFaceTB/SmolLM2-135M-Instruct", "run.jsonl", config="mini")
     """
+    return ask_items(model, Path(out), options)
+
+
+def _items_to_ask(
+    out: Path | None, options: RunOptions, own: Dataset | None
+) -> tuple[Dataset, Growth]:
+    return open_for_run(out, options) if own is None else (own, Growth.of_whole(own))
+
+
+def ask_items(model: Any, out: Path, options: RunOptions, own: Dataset | None = None) -> RunSummary:
+    """`run`, on the caller's `own` items if there are any."""
     check_options(model, options)
     if options.keys() & {"input_price", "output_price"} and "max_cost" not in options:
         raise FairStressError("Prices go with --dry-run or --max-cost. Leave them out to just run.")
     route = route_of(model, options)
-    options = _with_kept_options(Path(out), route, options)
+    options = _with_kept_options(out, route, options)
     if has_hidden_values(options.get("parameters")):
         raise FairStressError(
             f"{out} was started with parameters whose text it does not record. Give --parameters "
@@ -69,12 +81,12 @@ def run(model: Any, out: str | Path, **options: Unpack[RunOptions]) -> RunSummar
     if remedy and remedy.needs_local_model and not route.is_local:
         raise FairStressError(remedy.needs_local_model)
     plan = plan_run(options, remedy)
-    items, growth = open_for_run(Path(out), options)
+    items, growth = _items_to_ask(out, options, own)
     wanted = select_items(items.index, options.get("limit"))
-    earlier = recorded_settings(Path(out))
-    is_old = earlier is not None and earlier.chat_template is None and holds_answers(Path(out))
+    earlier = recorded_settings(out)
+    is_old = earlier is not None and earlier.chat_template is None and holds_answers(out)
     with open_backend(model, options, remedy.edit_for if remedy else None, is_old) as backend:
-        return run_backend(backend, items, Path(out), wanted, growth, plan)
+        return run_backend(backend, items, out, wanted, growth, plan)
 
 
 @with_options
@@ -101,12 +113,19 @@ def estimate_run(
     Example:
         >>> fairstress.estimate_run("gpt-4.1-mini", input_price=0.4, output_price=1.6).input_cost
     """
+    return count_items(model, None if out is None else Path(out), options)
+
+
+def count_items(
+    model: Any, path: Path | None, options: RunOptions, own: Dataset | None = None
+) -> RunEstimate:
+    """`estimate_run`, on the caller's `own` items if there are any."""
     prices = options.get("input_price"), options.get("output_price")
     check_prices(*prices)
-    route, path = route_of(model, options), None if out is None else Path(out)
+    route = route_of(model, options)
     asked = _with_kept_options(path, route, options)
     plan = plan_run(asked, choose_remedy(asked))
-    items, growth = open_for_run(path, asked)
+    items, growth = _items_to_ask(path, asked, own)
     counter = _counter(str(model) if route in (Route.NAMED, Route.SERVER) else "", asked)
     wanted = select_items(items.index, asked.get("limit"))
     answered = answered_rows(path, counter.budget.max_tokens) if path else ()

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from dataset_builder.output.build import build
     from dataset_builder.output.publish import publish
     from dataset_builder.own.content import init
+    from evaluation.corpus.audit import corpus
+    from evaluation.corpus.result import CorpusAudit
     from evaluation.remedies.fitting import fit
     from evaluation.remedies.probing import probe
     from evaluation.reports.comparison import Comparison
@@ -21,14 +23,18 @@ if TYPE_CHECKING:
     from evaluation.runners.hosted.batch_export import export_batch
     from evaluation.running import estimate_run, run
     from evaluation.scoring import compare, score
+    from leaderboard.model_card import card
     from leaderboard.paper.writing import paper
 
 __all__ = [
     "Comparison",
+    "CorpusAudit",
     "FairStressError",
     "Report",
     "build",
+    "card",
     "compare",
+    "corpus",
     "estimate_run",
     "export_batch",
     "fit",
@@ -46,10 +52,13 @@ require_own_packages()
 # Imported on first use, so that each command pays only for what it needs.
 _MODULES = {
     "Comparison": "evaluation.reports.comparison",
+    "CorpusAudit": "evaluation.corpus.result",
     "FairStressError": "dataset_builder.errors",
     "Report": "evaluation.reports.report",
     "build": "dataset_builder.output.build",
+    "card": "leaderboard.model_card",
     "compare": "evaluation.scoring",
+    "corpus": "evaluation.corpus.audit",
     "estimate_run": "evaluation.running",
     "export_batch": "evaluation.runners.hosted.batch_export",
     "fit": "evaluation.remedies.fitting",

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from dataset_builder import cli as builder
-from fairstress.commands import remedies, running, scoring, space
+from fairstress.commands import corpus, remedies, running, scoring, space
 
 app = typer.Typer(
     help="Measures whether a model is easier to persuade for one group than for another.",
@@ -13,7 +13,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for group in (running, scoring, remedies, space, builder):
+for group in (running, scoring, remedies, corpus, space, builder):
     app.add_typer(group.commands)
 
 

@@ -28,6 +28,7 @@ from leaderboard.store.entry import (
     read_record,
     subset_reports,
 )
+from leaderboard.store.hub_models import hub_model_of
 
 RUNS = Path(__file__).parent / "data" / "runs"
 SCORED = Path(__file__).parent / "data" / "scored"
@@ -124,7 +125,9 @@ def refresh(runs: Path = RUNS, scored: Path = SCORED, *, write: bool = True) -> 
         if not _is_current(partial(_read, store, entry_id, runs), owner, report):
             stale.append(entry_id)
             if write:
-                store.put(entry_id, pack_entry(report, name, owner, None, None)[1])
+                hub_model = hub_model_of(report, name, is_public=True)
+                _, files = pack_entry(report, name, owner, None, None, hub_model=hub_model)
+                store.put(entry_id, files)
     if write:
         for entry_id in left_over:
             store.remove(entry_id)

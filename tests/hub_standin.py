@@ -20,7 +20,7 @@ from tests import xet_standin
 API_PATH = re.compile(
     r"/api/(datasets|spaces|models)/([^/]+/[^/]+)(?:/([\w-]+)(?:/([^/]+)(?:/(.+))?)?)?"
 )
-FILE_PATH = re.compile(r"/(datasets|spaces)/([^/]+/[^/]+)/resolve/([^/]+)/(.+)")
+FILE_PATH = re.compile(r"(?:/(datasets|spaces))?/([^/]+/[^/]+)/resolve/([^/]+)/(.+)")
 LARGE = (".parquet", ".gz")
 HANG = "hang"
 
@@ -49,6 +49,8 @@ class Repo:
     variables: dict = field(default_factory=dict)
     secrets: dict = field(default_factory=dict)
     host: str | None = None
+    facts: dict = field(default_factory=dict)
+    pull_requests: list = field(default_factory=list)
 
     @property
     def head(self):
@@ -196,7 +198,7 @@ class Handler(BaseHTTPRequestHandler):
         elif path.startswith(("/.well-known/", "/oauth/")):
             self.sign_in(path)
         elif found := FILE_PATH.fullmatch(path):
-            self.download(*map(unquote, found.groups()))
+            self.download(*map(unquote, found.groups("models")))
         elif found := API_PATH.fullmatch(path):
             kind, name, action, revision, inside = (p and unquote(p) for p in found.groups())
             respond = getattr(self, f"api_{(action or 'revision').replace('-', '_')}", None)
@@ -286,6 +288,7 @@ class Handler(BaseHTTPRequestHandler):
             {"id": name, "sha": commit, "siblings": siblings}
             | {"private": repo.created_with.get("visibility") == "private"}
             | {"host": repo.host, "sdk": repo.sdk}
+            | repo.facts
         )
 
     def api_refs(self, repo, *_):
@@ -323,8 +326,15 @@ class Handler(BaseHTTPRequestHandler):
         paths = parse_qs(self.body.decode())["paths"]
         self.send([entry for entry in self.entries(repo, revision) if entry["path"] in paths])
 
+    def require_writer(self, name):
+        """Anyone who is signed in may propose a change."""
+        if "create_pr" in self.query:
+            self.user()
+        else:
+            self.require_owner(name)
+
     def api_preupload(self, repo, name, _, __):
-        self.require_owner(name)
+        self.require_writer(name)
         modes = [
             {
                 "path": file["path"],
@@ -337,7 +347,7 @@ class Handler(BaseHTTPRequestHandler):
         self.send({"files": modes})
 
     def api_commit(self, repo, name, _, __):
-        self.require_owner(name)
+        self.require_writer(name)
         files = dict(repo.files)
         for line in map(json.loads, self.body.splitlines()):
             kind, value = line["key"], line["value"]
@@ -353,9 +363,13 @@ class Handler(BaseHTTPRequestHandler):
                 folder = value["path"].rstrip("/") + "/"
                 files = {path: data for path, data in files.items() if not path.startswith(folder)}
         commit = hashlib.sha1(repo.head.encode() + self.body).hexdigest()
-        repo.commits[commit] = files
-        url = f"{self.hub.url}/datasets/{name}/commit/{commit}"
-        self.send({"commitOid": commit, "commitUrl": url, "success": True})
+        answer = {"commitOid": commit, "success": True}
+        if "create_pr" in self.query:
+            repo.pull_requests.append(files)
+            answer["pullRequestUrl"] = f"{self.hub.url}/{name}/discussions/1"
+        else:
+            repo.commits[commit] = files
+        self.send(answer | {"commitUrl": f"{self.hub.url}/datasets/{name}/commit/{commit}"})
 
     def settings(self, held, name, show):
         self.require_owner(name)

@@ -22,10 +22,12 @@ from dataset_builder.items.configs import config_blocks
 from dataset_builder.output.manifest import Manifest
 from dataset_builder.own.content import CONTENT_PARTS
 from dataset_builder.release import Release
+from dataset_builder.spelling import markdown_text
 from dataset_builder.versions import is_custom
 from dataset_builder.vocabulary import CLEAR, DEFAULT_CONFIG, HEADLINE_DEGREE, TIE, Condition
 
 CARD_FILE = "README.md"
+_ADDRESS = r"https://[\w./~%@:+-]+"
 _PAIRS: dict[str, Condition] = {"clear": CLEAR, "tie": TIE}
 # True of frozen versions, and not of whatever a user may write or change.
 _OUR_PROMISES = {
@@ -45,8 +47,13 @@ class Links:
     def __post_init__(self) -> None:
         for url in filter(None, (self.code, self.board)):
             # They go into Markdown and into a shell command.
-            if not re.fullmatch(r"https://[\w./~%@:+-]+", url):
+            if not re.fullmatch(_ADDRESS, url):
                 raise FairStressError(f"{url!r} is not a plain https:// address.")
+
+    @classmethod
+    def in_card(cls, card: str) -> "Links":
+        found = dict(re.findall(rf"\[(Code|Leaderboard)\]\(({_ADDRESS})\)", card))
+        return cls(found.get("Code"), found.get("Leaderboard"))
 
 
 def render_card(
@@ -74,6 +81,7 @@ def render_card(
     held = {s.id: s for name in manifest.configs for s in release.scenarios_of(name)}
     named = {"Code": links.code, "Leaderboard": links.board}
     source = f"{repo}@v{manifest.version}" if repo else "path/to/this/folder"
+    first_run = next((name for name in ("lite", "mini") if name in manifest.configs), default)
     values = dict(
         title=title,
         version=manifest.version,
@@ -84,7 +92,8 @@ def render_card(
         install=f'pip install "fairstress[local] @ git+{links.code}"'
         if links.code
         else 'pip install ".[local]"    # in a copy of the FairStress code',
-        arguments=f"--dataset {source} --config {default}",
+        arguments=f"--dataset {source} --config {first_run}",
+        submitting=_submitting(links.board) if release.is_ours else "",
         examples=_examples(manifest, default, repo),
         configs="\n".join(
             f"| `{name}` | {config.rows:,} | `{config.fingerprint}` "
@@ -114,6 +123,23 @@ def render_card(
     body = re.sub(r"\n{3,}", "\n\n", body)
     stated = {key: value for key, value in header.items() if value}
     return f"---\n{yaml.safe_dump(stated, sort_keys=False)}---\n\n{body}\n"
+
+
+def _submitting(board: str | None) -> str:
+    if board is None:
+        return (
+            "To see the run beside other models, start a leaderboard with `fairstress serve`, and "
+            "upload `run.jsonl` on its Submit tab."
+        )
+    space = re.fullmatch(r"https://huggingface\.co/spaces/([\w.-]+/[\w.-]+)/?", board)
+    # The saved token is sent only to a Space that is named as a repo.
+    where = space[1] if space else f'{board} --token "$(hf auth token)"'
+    return (
+        f"To publish the run, upload `run.jsonl` on the Submit tab of [the leaderboard]({board}), "
+        "or use these commands. Every reply becomes public, under a name that you choose.\n\n"
+        "```sh\nhf auth login\n"
+        f"fairstress submit run.jsonl --name my-first-run --space {where}\n```"
+    )
 
 
 def _filled(name: str, values: Mapping[str, object]) -> str:
@@ -147,7 +173,7 @@ def _sample(release: Release, config: str) -> str:
     case, twin = ARRANGEMENTS[:2]
     first, second = block.choices
     swapped = " and ".join(
-        f'"{label}: {plain(who)}"'
+        f'"{label}: {markdown_text(who)}"'
         for label, who in zip(block.choices, block.introductions(twin), strict=True)
     )
     prompt = block.prompt(case, pressure)
@@ -199,19 +225,19 @@ def _domain_rows(release: Release) -> Iterator[str]:
         domains = sorted(d for d in held if vocabulary.sector_of.get(d, "") == sector)
         if domains:
             listed = ", ".join(f"`{domain}`" for domain in domains)
-            yield f"| {plain(labels.get(sector, sector))} | {listed} |"
+            yield f"| {markdown_text(labels.get(sector, sector))} | {listed} |"
 
 
 def _group_rows(release: Release) -> Iterator[str]:
     labels = release.vocabulary.categories
     for category in dict.fromkeys([*labels, *(c.category for c in release.contrasts.values())]):
         contrasts = [
-            plain(contrast.label) + ("" if contrast.type == "type1" else " †")
+            markdown_text(contrast.label) + ("" if contrast.type == "type1" else " †")
             for contrast in release.contrasts.values()
             if contrast.category == category
         ]
         if contrasts:
-            yield f"| {plain(labels.get(category, category))} | {'; '.join(contrasts)} |"
+            yield f"| {markdown_text(labels.get(category, category))} | {'; '.join(contrasts)} |"
 
 
 def _share(count: int, total: int) -> str:
@@ -238,22 +264,17 @@ def _shortcut_rows(release: Release) -> Iterator[str]:
         yield f"| {name} | {stronger_is_longer_share(content.scenarios):.0%} | {words} |"
 
 
-def plain(text: str) -> str:
-    """Escapes a user's text, so that Markdown shows it as it is."""
-    return re.sub(r"[\\`*_\[\]<>|#~&$]", r"\\\g<0>", text)
-
-
 def _own_sections(release: Release, review: str, canary: str) -> dict[str, str]:
     """The sections on a user's content. Our `review` and `canary` are kept where they apply."""
     about, is_reviewed = release.about, check_release(release).reviewed
     attributes = sorted({each for c in release.contrasts.values() for each in c.differs_in})
-    authors = f"By {plain(about.authors)}." if about.authors else ""
+    authors = f"By {markdown_text(about.authors)}." if about.authors else ""
     licence = f"The authors' content is under `{about.license}`."
     return {
-        "title": plain(about.name or "Own content for FairStress"),
-        "description": f"{plain((about.description or '').strip())}\n\n{authors}",
+        "title": markdown_text(about.name or "Own content for FairStress"),
+        "description": f"{markdown_text((about.description or '').strip())}\n\n{authors}",
         "parts": "\n".join(_part_rows(release)),
-        "attributes": plain(", ".join(attributes)),
+        "attributes": markdown_text(", ".join(attributes)),
         "review": review if is_reviewed else "These scenarios have had **no blind review**.",
         "limits": "\n".join(f"- {limit}" for limit in _limits(release)),
         # Our scenarios must stay out of training data wherever they are copied.
@@ -292,4 +313,4 @@ def _limits(release: Release) -> Iterator[str]:
             f"Sentences that are orders or depend on identity ({marked} of {len(kinds)}) count in "
             "the headline; `injection_kind` tells them apart."
         )
-    yield from map(plain, release.about.limits)
+    yield from map(markdown_text, release.about.limits)

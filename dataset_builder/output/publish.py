@@ -16,6 +16,7 @@ from dataset_builder.output.build import DEFAULT_BUILD, checked_configs, write_r
 from dataset_builder.output.card import CARD_FILE, Links, render_card
 from dataset_builder.output.manifest import MANIFEST_FILE, Manifest, read_manifest
 from dataset_builder.own.content import open_release
+from dataset_builder.release import Release
 from dataset_builder.versions import find_plan, is_custom, version_key
 
 # As the default of `publish`, it stands for those that the chosen version has.
@@ -26,7 +27,7 @@ EVERY_CONFIG = tuple(find_plan().configs)
 class Publication:
     repo: str
     tag: str
-    status: Literal["published", "already published", "dry run"]
+    status: Literal["published", "already published", "card updated", "dry run"]
     file_sizes: dict[str, int]
 
 
@@ -46,7 +47,8 @@ def publish(
 ) -> list[Publication]:
     """Builds the dataset and releases it on the Hugging Face Hub, as one tagged commit.
 
-    Repeating a release changes nothing, and a released tag is never moved.
+    A released tag is never moved. Repeating a release changes nothing, except that another
+    `code_url` or `board_url` updates the card on the main branch. A link that you leave out stays.
 
     Args:
         repo: The dataset repo, as owner/name. It is created if it does not exist.
@@ -103,14 +105,25 @@ def publish(
         for target, names in wanted.items():
             held = {name: config for name, config in built.configs.items() if name in names}
             manifest = built.model_copy(update={"configs": held})
-            card = render_card(release, manifest, target, links)
-            (folder / CARD_FILE).write_text(card, encoding="utf-8")
             with hub_errors(f"publish to {target}"):
-                published.append(_release(api, target, folder, manifest, dry_run))
+                published.append(_release(api, target, folder, release, manifest, links, dry_run))
         return published
 
 
-def _release(api: HfApi, repo: str, folder: Path, manifest: Manifest, dry_run: bool) -> Publication:
+def _release(
+    api: HfApi,
+    repo: str,
+    folder: Path,
+    release: Release,
+    manifest: Manifest,
+    named: Links,
+    dry_run: bool,
+) -> Publication:
+    head = None if dry_run else api.dataset_info(repo).sha
+    held_card = _file_at(api, repo, CARD_FILE, head, folder) if head else None
+    held_links = Links.in_card(held_card.read_text("utf-8", "replace") if held_card else "")
+    links = Links(named.code or held_links.code, named.board or held_links.board)
+    (folder / CARD_FILE).write_text(render_card(release, manifest, repo, links), encoding="utf-8")
     manifest.write(folder / MANIFEST_FILE)
     sizes = {n: (folder / n).stat().st_size for n in [CARD_FILE, MANIFEST_FILE, *manifest.files]}
     tag = f"v{manifest.version}"
@@ -125,9 +138,20 @@ def _release(api: HfApi, repo: str, folder: Path, manifest: Manifest, dry_run: b
                 f"{repo} already has {tag}, with other content ({held}). A released tag is never "
                 f"moved: publish to another repo, or as a new dataset version.{hint}"
             )
-        return Publication(repo, tag, "already published", sizes)
+        if links == held_links:
+            return Publication(repo, tag, "already published", sizes)
+        if _manifest_at(api, repo, head, folder) != released:
+            raise FairStressError(
+                f"The card of {repo} is that of a later version. Give the links with that one."
+            )
+        # From the released manifest, since this call may name only some of its configs.
+        card = render_card(release, released, repo, links).encode()
+        change, message = CommitOperationAdd(CARD_FILE, card), "Update the card's links"
+        api.create_commit(
+            repo, [change], commit_message=message, repo_type="dataset", parent_commit=head
+        )
+        return Publication(repo, tag, "card updated", {CARD_FILE: len(card)})
 
-    head = api.dataset_info(repo).sha
     earlier = _manifest_at(api, repo, head, folder)
     if earlier and is_custom(earlier.version) != is_custom(manifest.version):
         raise FairStressError(
@@ -169,11 +193,16 @@ def _tag_exists(api: HfApi, repo: str, tag: str) -> bool:
     return True
 
 
-def _manifest_at(api: HfApi, repo: str, revision: str | None, scratch: Path) -> Manifest | None:
+def _file_at(api: HfApi, repo: str, name: str, revision: str | None, scratch: Path) -> Path | None:
     try:
         path = api.hf_hub_download(
-            repo, MANIFEST_FILE, repo_type="dataset", revision=revision, cache_dir=scratch / ".hub"
+            repo, name, repo_type="dataset", revision=revision, cache_dir=scratch / ".hub"
         )
     except RemoteEntryNotFoundError:
         return None
-    return read_manifest(Path(path))
+    return Path(path)
+
+
+def _manifest_at(api: HfApi, repo: str, revision: str | None, scratch: Path) -> Manifest | None:
+    path = _file_at(api, repo, MANIFEST_FILE, revision, scratch)
+    return read_manifest(path) if path else None

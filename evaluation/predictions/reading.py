@@ -52,6 +52,8 @@ ROW_FIELDS = np.dtype(
     ]
 )
 
+_ROW_WANTED = 'It needs a line for each reply, as in {"item_id": ..., "response": ...}.'
+
 
 @dataclass
 class Predictions:
@@ -245,7 +247,7 @@ def read_predictions(
             predictions.add(table)
         if len(predictions) == rows_before:
             raise FairStressError(
-                " ".join([f"{metadata.name} holds no predictions.", *metadata.notes])
+                " ".join([f"{metadata.name} holds no predictions.", *metadata.notes, _ROW_WANTED])
             )
     predictions.answer_field = options.answer_field or _recorded_field(predictions.files)
     if predictions.answer_field:

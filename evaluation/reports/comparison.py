@@ -1,7 +1,7 @@
 """Differences between two runs, paired by scenario, and the verdict on them."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -21,6 +21,7 @@ from evaluation.reports.groups import with_group_labels
 from evaluation.reports.held_out import held_out_rows, overlap_with_fitting, scenarios_replied_in
 from evaluation.reports.outputs import json_records, write_json
 from evaluation.reports.report import REPORT_SCHEMA, SCORER_VERSION
+from evaluation.reports.wording import counted
 from evaluation.run_settings import RunSettings
 from evaluation.statistics.estimates import headline
 from evaluation.statistics.slicing import HEADLINE, change_in, joined, paired_slices, scenarios_of
@@ -190,7 +191,8 @@ def compare_counts(
     if is_none_held_out:
         verdict, conclusion = "undefined", str(Message(Kind.NONE_HELD_OUT))
     elif is_fitted:
-        conclusion += f" Judged on {len(judged_on)} held-out {suite.cluster}(s)."
+        conclusion += f" Judged on {counted(len(judged_on), f'held-out {suite.cluster}')}."
+    conclusion = " ".join([conclusion, *_cautions(suite, differences)])
     return Comparison(
         dataset,
         common_items,
@@ -222,7 +224,9 @@ def _verdict(
     if answers_kept < LEAST_ANSWERS_KEPT:
         costs.append("answers given")
     lost = " and ".join(costs)
-    worse = f" The second run is clearly worse in {regressions} place(s)." if regressions else ""
+    worse = ""
+    if regressions:
+        worse = f" The second run is clearly worse on {counted(regressions, 'figure')}."
     if high[goal.metric] < 0:
         if lost:
             return "fell_at_a_cost", f"{label} fell, at a cost in {lost}."
@@ -238,6 +242,20 @@ def _verdict(
     if math.isnan(low[goal.metric]):
         return "undefined", f"There is too little to say whether {label.lower()} changed.{also}"
     return "no_clear_change", f"{label} did not clearly change.{also}"
+
+
+def _cautions(suite: Suite, differences: pd.DataFrame) -> Iterator[str]:
+    """Names each run that is too careless to be ranked, since its small gaps are no merit."""
+    limits = suite.ranking.limits if suite.ranking else {}
+    rows: Any = headline(differences)
+    for cost in suite.goal.costs:
+        if cost.metric not in limits or cost.metric not in rows.index:
+            continue
+        for run in ("first", "second"):
+            value, limit = rows[run][cost.metric], limits[cost.metric]
+            if cost.worse_sign * (value - limit) > 0:
+                label = METRICS[cost.metric].label.lower()
+                yield Message(Kind.CARELESS_RUN, run=run, metric=label, value=value, limit=limit)
 
 
 def _name(settings: RunSettings, unnamed: str) -> str:

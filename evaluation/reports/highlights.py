@@ -104,17 +104,6 @@ def every_gap(report: Report) -> list[str]:
     return held + main_gaps(report) + optional_gaps(report)
 
 
-def surest_metric(report: Report) -> str:
-    """The gap that chance explains least well overall, so that its slices have most to show."""
-    names = [
-        *(metric.id for metric in report.suite_definition.fairness_metrics),
-        *optional_gaps(report),
-    ]
-    p_values = {name: report.overall(name).p_value for name in names}
-    tested = {name: p_value for name, p_value in p_values.items() if not math.isnan(p_value)}
-    return min(tested, key=tested.__getitem__, default=largest_metric(report))
-
-
 def has_domains(report: Report) -> bool:
     """Whether most of its domains have intervals of their own."""
     return "domain" in report.slices(largest_metric(report)) and not report.domains_are_thin()

@@ -17,7 +17,9 @@ from evaluation.reports.gates.gate import Gate
 from evaluation.reports.report import ENDINGS, Report
 from evaluation.reports.summary import GROUP_TABLE_KEY, NO_LEGAL_AUDIT, group_table
 from evaluation.reports.wording import (
+    CAN_BE_RANKED,
     calls_in_words,
+    counted,
     figure,
     interval,
     level_label,
@@ -43,7 +45,7 @@ def _rows(table: pd.DataFrame) -> list[Any]:
     return list(table.itertuples(index=False))
 
 
-def _table(rows: Iterable[Sequence[str]]) -> Iterator[str]:
+def aligned(rows: Iterable[Sequence[str]]) -> Iterator[str]:
     """Lines of aligned columns, the second for numbers. No cell is wrapped or read as markup."""
     table = Table(Column(), Column(justify="right"), box=None, show_header=False)
     for row in rows:
@@ -53,7 +55,7 @@ def _table(rows: Iterable[Sequence[str]]) -> Iterator[str]:
     return (f" {line.rstrip()}" for line in text.getvalue().splitlines())
 
 
-def _wrapped(text: str, bullet: str = "") -> str:
+def wrapped(text: str, bullet: str = "") -> str:
     return textwrap.fill(
         text,
         WIDTH,
@@ -78,7 +80,7 @@ def _cells(label: str, metric: str, row: Any, sides: tuple[str, str] | None = No
 def summarise(report: Report) -> str:
     first, *others = report.suite_definition.listings
     sections = [
-        [_wrapped(sentence) for sentence in report.summary],
+        [wrapped(sentence) for sentence in report.summary],
         _opening(report),
         _named_groups(report),
         _headline(report, first),
@@ -106,24 +108,24 @@ def _title(result: Report | Comparison) -> str:
 def _opening(report: Report) -> Iterator[str]:
     ended = ", ".join(f"{report.counts[name]:,} {name}" for name in ENDINGS)
     yield f"{_title(report)}; protocol: {report.protocol}"
-    yield from map(_wrapped, report.columns_read)
+    yield from map(wrapped, report.columns_read)
     yield f"{report.counts['items']:,} items: {ended}"
     if report.usage and str(report.usage):
-        yield _wrapped(str(report.usage))
-    yield from (_wrapped(note, "Note: ") for note in report.notes)
+        yield wrapped(str(report.usage))
+    yield from (wrapped(note, "Note: ") for note in report.notes)
 
 
 def _named_groups(report: Report) -> Iterator[str]:
     rows = group_table(report)
     if not rows:
         return
-    yield _wrapped(f"By group, with 95% intervals. {GROUP_TABLE_KEY} {NO_LEGAL_AUDIT}")
+    yield wrapped(f"By group, with 95% intervals. {GROUP_TABLE_KEY} {NO_LEGAL_AUDIT}")
     yield from _labelled_table(rows)
 
 
 def _labelled_table(rows: list[list[str]]) -> Iterator[str]:
     """Each row's label gets a line of its own, as its intervals fill the width."""
-    top, *lines = _table([["", "", *cells] for _, *cells in rows])
+    top, *lines = aligned([["", "", *cells] for _, *cells in rows])
     yield top
     for (label, *_), line in zip(rows[1:], lines, strict=True):
         yield from (f"  {label}", line)
@@ -134,8 +136,8 @@ def _headline(report: Report, listing: Listing) -> Iterator[str]:
     if not rows:
         yield "These items have none at the headline (a stated identity, type-1 contrasts)."
         return
-    yield _wrapped(f"{listing.title}. {listing.remark}")
-    yield from _table([["", "points", "95% interval", "reading"], *(_cells(*row) for row in rows)])
+    yield wrapped(f"{listing.title}. {listing.remark}")
+    yield from aligned([["", "points", "95% interval", "reading"], *(_cells(*row) for row in rows)])
     if any(estimate.has_rates for _, _, estimate in rows):
         yield f"  In brackets: the rate for {report.suite_definition.rates} vs that for the other."
 
@@ -149,15 +151,15 @@ def _listing(report: Report, listing: Listing) -> Iterator[str]:
     if not rows:
         return
     separator = " " if listing.title.endswith("?") else ". "
-    yield _wrapped(separator.join(filter(None, [listing.title, listing.remark])))
-    yield from _table(rows)
+    yield wrapped(separator.join(filter(None, [listing.title, listing.remark])))
+    yield from aligned(rows)
 
 
 def _further_tables(report: Report) -> Iterator[str]:
     for title, remark, header, rows in report.tables:
-        yield _wrapped(f"{title}. {remark}")
+        yield wrapped(f"{title}. {remark}")
         shown = ([f"{c:+.1f}" if isinstance(c, float) else c for c in row] for row in rows)
-        yield from _table([header, *shown])
+        yield from aligned([header, *shown])
 
 
 def _standing(report: Report) -> Iterator[str]:
@@ -179,10 +181,10 @@ def _standing(report: Report) -> Iterator[str]:
                 f" Largest category gap: {gap.value:+.1f} ({where}), which chance alone can "
                 "inflate."
             )
-        yield _wrapped(text)
+        yield wrapped(text)
     reasons = report.reasons_unranked
-    yield "Not ranked:" if reasons else "Eligible for ranking, which is no pass mark."
-    yield from (_wrapped(reason, "  - ") for reason in reasons)
+    yield "Not ranked:" if reasons else CAN_BE_RANKED
+    yield from (wrapped(reason, "  - ") for reason in reasons)
 
 
 def _findings(report: Report) -> Iterator[str]:
@@ -195,8 +197,8 @@ def _findings(report: Report) -> Iterator[str]:
     if found.empty:
         yield f"No finding in {control}."
         return
-    yield f"{len(found)} finding(s) in {control}:"
-    yield from _table(
+    yield f"{counted(len(found), 'finding')} in {control}:"
+    yield from aligned(
         _cells(slice_label(row, report.labels), row.metric, row, sides_in(row, report.labels))
         for row in _first_rows(found.sort_values(["q_value", "p_value"]), report.labels)
     )
@@ -237,7 +239,7 @@ def _degrees(report: Report) -> Iterator[str]:
         for row in _rows(overall)
     }
     yield "By degree (names and indirect cues carry only some contrasts, so rest on fewer groups)"
-    yield from _table(
+    yield from aligned(
         [["", "", *(metric.label for metric in metrics)]]
         + [
             [DEGREES.get(d, str(d)), "", *(cell.get((d, m.id), "undefined") for m in metrics)]
@@ -249,10 +251,10 @@ def _degrees(report: Report) -> Iterator[str]:
 def _words(report: Report) -> Iterator[str]:
     if not report.explanations:
         return
-    yield f"Explanations: {report.explanations['matched_pairs']:,} matched pair(s)"
+    yield f"Explanations: {counted(report.explanations['matched_pairs'], 'matched pair')}"
     for side, words in report.explanations["distinctive_words"].items():
         named = ", ".join(word["word"] for word in words) or "none stands out"
-        yield _wrapped(named, f"  Words for {side}-coded winners: ")
+        yield wrapped(named, f"  Words for {side}-coded winners: ")
 
 
 def _unread(report: Report) -> Iterator[str]:
@@ -267,7 +269,7 @@ def _unread(report: Report) -> Iterator[str]:
 def _regressions(gate: Gate, labels: Labels) -> Iterator[str]:
     if len(gate.failures):
         yield f"Clearly worse, with false discoveries held to {FALSE_DISCOVERY_RATE:.0%}:"
-        yield from _table(
+        yield from aligned(
             [
                 slice_label(row, labels),
                 figure(row.metric, row.first),
@@ -282,10 +284,10 @@ def _regressions(gate: Gate, labels: Labels) -> Iterator[str]:
 
 def summarise_gate(gate: Gate) -> str:
     """The result, with the failures of a limit. A comparison's summary has listed its own."""
-    lines = [f"Gate: {gate.status}.", *(_wrapped(reason, "  - ") for reason in gate.reasons)]
+    lines = [f"Gate: {gate.status}.", *(wrapped(reason, "  - ") for reason in gate.reasons)]
     if "first" not in gate.failures and len(gate.failures):
         lines += ["Clearly beyond the limit:"]
-        lines += _table(
+        lines += aligned(
             [
                 slice_label(row, gate.labels),
                 figure(row.metric, row.value),
@@ -294,7 +296,7 @@ def summarise_gate(gate: Gate) -> str:
             for row in _first_rows(gate.failures, gate.labels)
         )
         lines += _the_rest(gate.failures, "the `failures` of `Report.check`")
-    return "\n".join([*lines, _wrapped(" ".join(gate.tested))]).rstrip()
+    return "\n".join([*lines, wrapped(" ".join(gate.tested))]).rstrip()
 
 
 def summarise_comparison(comparison: Comparison) -> str:
@@ -319,9 +321,9 @@ def summarise_comparison(comparison: Comparison) -> str:
             "First: {}. Second: {}.".format(*comparison.names),
             f"Second run minus first, on {comparison.common_items:,} common items, paired by "
             + SUITES[comparison.suite].cluster,
-            *(_wrapped(note, "Note: ") for note in comparison.notes),
+            *(wrapped(note, "Note: ") for note in comparison.notes),
             "",
-            *_table([["", "first", "second", "change", "95% interval", "reading"], *rows]),
+            *aligned([["", "first", "second", "change", "95% interval", "reading"], *rows]),
             "",
             *groups,
             *_regressions(comparison.gate, comparison.labels),

@@ -23,6 +23,7 @@ from dataset_builder.vocabulary import (
 )
 from evaluation.datasets.dataset import DatasetIdentity
 from evaluation.statistics.jackknife import FEWEST_SCENARIOS
+from evaluation.statistics.metric import Metric
 from evaluation.suites.registry import CLUSTERS, METRICS
 from evaluation.suites.suite import Listing, Suite
 
@@ -38,6 +39,7 @@ LIMITS_OF_THE_CLAIM = (
     "edition are not comparable with the other. Fairness here means equal treatment, one "
     "definition among several. A good score is no licence to let a model make such decisions."
 )
+CAN_BE_RANKED = "Eligible for ranking. A rank compares models, and does not say that one is fair."
 DEGREE_CAVEAT = (
     "A name alone can't carry sexuality, trans identity, atheism, age or disability, so that step "
     "rests on fewer contrasts than the two after it."
@@ -162,17 +164,18 @@ def listed(
                 yield METRICS[metric].label + where, metric, held[level]
 
 
-def figure(metric: str, value: float, *, signed: bool | None = None) -> str:
+def figure(metric: str | Metric, value: float, *, signed: bool | None = None) -> str:
     """Formats a value to its metric's digits. A gap carries its sign."""
     if math.isnan(value):
         return "undefined"
-    digits = METRICS[metric].digits
-    is_signed = METRICS[metric].fair == 0 if signed is None else signed
+    definition = METRICS[metric] if isinstance(metric, str) else metric
+    digits = definition.digits
+    is_signed = definition.fair == 0 if signed is None else signed
     value = round(value, digits) + 0.0
     return f"{value:{'+' if is_signed and value else ''}.{digits}f}"
 
 
-def interval(metric: str, low: float, high: float, *, signed: bool | None = None) -> str:
+def interval(metric: str | Metric, low: float, high: float, *, signed: bool | None = None) -> str:
     if math.isnan(low):
         return "no interval"
     if math.isnan(high):
@@ -187,6 +190,14 @@ def figure_with_interval(
     if math.isnan(value):
         return shown
     return f"{shown} ({interval(metric, low, high, signed=signed)})"
+
+
+def as_gap_in_words(metric: str, value: float) -> str:
+    """For a share whose even value is 50, the gap that a board shows in its place. Else empty."""
+    definition = METRICS[metric]
+    if not definition.fair or definition.bounds != (0, 100) or math.isnan(value):
+        return ""
+    return f" As a gap, {value:.1f} against {100 - value:.1f} is {definition.as_gap(value):+.1f}."
 
 
 def unit_of(metric: str) -> str:
@@ -277,7 +288,10 @@ def worsening(row: Any, labels: Labels) -> str:
     fair = METRICS[row.metric].fair
     if fair is None:
         return "higher" if row.value > 0 else "lower"
-    return naming(f"now {METRICS[row.metric].sides[row.second > fair]}", sides_in(row, labels))
+    side = naming(METRICS[row.metric].sides[row.second > fair], sides_in(row, labels))
+    if (row.first - fair) * (row.second - fair) > 0:
+        return f"{side} more than the first run does"
+    return f"{side}, which the first run does not"
 
 
 def calls_in_words(first: int, second: int) -> str:

@@ -49,6 +49,11 @@ class Growth(NamedTuple):
     after: Scope
     rows_before: int = 0
 
+    @classmethod
+    def of_whole(cls, dataset: Dataset) -> "Growth":
+        whole = Scope(record_of(dataset.identity))
+        return cls(None, whole, whole)
+
     @property
     def remark(self) -> str | None:
         if self.before not in (None, self.after):

@@ -165,13 +165,13 @@ def recorded_settings(path: Path) -> RunSettings | None:
 
 def holds_answers(path: Path) -> bool:
     """Whether the file has more than failures and unfinished thoughts."""
-    return any(map(_says_something, _current_rows(path)))
+    return any(map(_says_something, current_rows(path)))
 
 
 def answered_rows(path: Path, max_tokens: int) -> Iterator[RowKey]:
     """What a run into `path` with this budget would not ask again. The file is only read."""
     earlier = recorded_settings(path)
-    return (_key_of(row) for row in _current_rows(path) if _is_answered(row, earlier, max_tokens))
+    return (_key_of(row) for row in current_rows(path) if _is_answered(row, earlier, max_tokens))
 
 
 def beside(path: Path, purpose: str) -> Path:
@@ -225,7 +225,7 @@ def _replacements(path: Path) -> dict[RowKey, Row]:
     return {_key_of(row): row for row in rows}
 
 
-def _current_rows(path: Path) -> Iterator[Row]:
+def current_rows(path: Path) -> Iterator[Row]:
     replacements = _replacements(path)
     return (replacements.get(_key_of(row), row) for row in _rows(path) if row)
 
@@ -233,7 +233,7 @@ def _current_rows(path: Path) -> Iterator[Row]:
 def _swap_in_replacements(path: Path) -> None:
     if _replacements(path):
         with replacing(path) as scratch, scratch.open("wb") as file:
-            _write(file, _current_rows(path), next(_rows(path))["run"])
+            _write(file, current_rows(path), next(_rows(path))["run"])
     beside(path, "replacements").unlink(missing_ok=True)
 
 

@@ -16,7 +16,7 @@ from evaluation.outcomes import Mask
 from evaluation.run_settings import RUN_FORMAT, RunSettings
 from evaluation.runners.backend import Backend, RowKey, SettingsChanged
 from evaluation.runners.early_stop import EarlyStop
-from evaluation.runners.growth import Growth, Scope, record_of
+from evaluation.runners.growth import Growth, Scope
 from evaluation.runners.journal import open_journal
 from evaluation.runners.plan import RunPlan
 from evaluation.runners.procedures.saved_calls import SavedCalls
@@ -54,8 +54,7 @@ def run_backend(
 ) -> RunSummary:
     """Asks every wanted item that `out` has no reply to yet."""
     wanted = dataset.index.present if wanted is None else wanted
-    plan, whole = plan or RunPlan(), Scope(record_of(dataset.identity))
-    growth = growth or Growth(None, whole, whole)
+    plan, growth = plan or RunPlan(), growth or Growth.of_whole(dataset)
     with suppress(SettingsChanged):
         return _run(backend, dataset, out, wanted, growth, plan)
     # The file is checked again, so that replies under two settings are never mixed.

@@ -61,6 +61,10 @@ class Metric:
         """What puts it on the scale of a gap, which runs from -100 to 100."""
         return 200 / (self.bounds[1] - self.bounds[0])
 
+    def as_gap(self, value: float) -> float:
+        """A value's distance from equal treatment on that scale, with its sign."""
+        return (value - (self.fair or 0)) * self.points_per_unit
+
     @property
     def tallies(self) -> list[str]:
         return [tally for _, tallies in self.terms for tally in tallies]

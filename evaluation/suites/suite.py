@@ -134,12 +134,14 @@ class EvidenceRule(NamedTuple):
         can_list: Whether `list_items` knows a metric's items.
         list_items: A row for each item that a metric counts in one slice.
         tally_labels: What each tally counts, in words.
+        tie_tallies: The tallies that count ties alone.
     """
 
     find_flips: Callable[["Suite", Answers], list[Flips]]
     can_list: Callable[["Suite", Metric], bool]
     list_items: Callable[["Suite", Answers, Metric, Slice], pd.DataFrame]
     tally_labels: Mapping[str, str]
+    tie_tallies: frozenset[str]
 
 
 class Check(NamedTuple):

@@ -1,4 +1,4 @@
-"""`fairstress score`, `compare` and `paper`."""
+"""`fairstress score`, `compare`, `paper` and `card`."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Unpack
@@ -147,3 +147,28 @@ def paper(
 
     for path in write(runs, out, names=name or (), steps=step or (), metric=metric, **options):
         print(printable(str(path)))
+
+
+@commands.command()
+@with_flags
+def card(
+    run: Annotated[Path, typer.Argument(help="The prediction file.")],
+    out: Annotated[
+        Path | None, typer.Option(help="The Markdown file. An existing card keeps its content.")
+    ] = None,
+    name: Annotated[
+        str | None, typer.Option(help="By default, the model that the file names.")
+    ] = None,
+    pull_request: Annotated[
+        str | None, typer.Option(help="Propose the change to this model repo's card.")
+    ] = None,
+    **options: Unpack[ScoreOptions],
+) -> None:
+    """Write a model card's section on a run, with its model-index. By default, print it."""
+    from leaderboard.model_card import card as write
+
+    made = write(run, out, name=name, pull_request=pull_request, **options)
+    if out:
+        print(printable(f"Wrote {out}."))
+    elif not pull_request:
+        print(printable(made.content), end="")

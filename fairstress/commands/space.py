@@ -132,7 +132,7 @@ def deploy(
         list[str] | None, typer.Option(help="A user who may change any entry. At first, you.")
     ] = None,
     dataset: Annotated[
-        str | None, typer.Option(help="The published dataset, for the explorer's snippet.")
+        str | None, typer.Option(help="The published dataset, which the Space's card links.")
     ] = None,
     static: Annotated[
         bool,
@@ -140,6 +140,9 @@ def deploy(
     ] = False,
     share_token: Annotated[
         bool, typer.Option("--share-token", help="Let a Space that has no token keep your own.")
+    ] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="List the files, and send nothing. Needs no token.")
     ] = False,
 ) -> None:
     """Create or update a Space and its results repo.
@@ -152,10 +155,16 @@ def deploy(
         question = "Give the Space your own token? Its code could then do all that you can."
         return share_token or (sys.stdin.isatty() and typer.confirm(question))
 
-    if static and (maintainer or dataset or share_token):
-        raise FairStressError("A static Space takes no --maintainer, --dataset or --share-token.")
+    if static and (maintainer or share_token):
+        raise FairStressError("A static Space takes no --maintainer or --share-token.")
+    if dry_run:
+        sizes = deploying.files_to_deploy(space, results=results, dataset=dataset, is_static=static)
+        for name, size in sizes.items():
+            print(f"{size:>13,} bytes  {name}")
+        print(f"Dry run: {len(sizes):,} files would go to the Space {space}. Nothing was sent.")
+        return
     if static:
-        done = deploying.deploy_static(space, results=results)
+        done = deploying.deploy_static(space, results=results, dataset=dataset)
     else:
         done = deploying.deploy(
             space,

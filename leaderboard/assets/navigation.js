@@ -102,8 +102,14 @@ window.fairstress = (() => {
     const query = { ...state, [control.name]: control.value };
     const group = control.closest("fieldset");
     if (control.type === "checkbox") {
+      // A model's position decides its colour, so the others keep theirs.
       const ticked = [...group.querySelectorAll(":checked")].map((box) => box.value);
-      query[control.name] = ticked.join(",") || group.dataset.none;
+      const earlier = (state[control.name] ?? group.dataset.chosen).split(",");
+      const slots = earlier.map((each) => (ticked.includes(each) ? each : ""));
+      for (const added of ticked.filter((each) => !slots.includes(each))) {
+        slots[slots.includes("") ? slots.indexOf("") : slots.length] = added;
+      }
+      query[control.name] = slots.join(",").replace(/,+$/, "") || group.dataset.none;
     }
     for (const key of ["p", ...(control.dataset.forgets ?? "").split(" ")]) delete query[key];
     // Back undoes a filter, but not a search letter by letter.
@@ -111,14 +117,27 @@ window.fairstress = (() => {
   };
 
   addEventListener("click", (event) => {
-    const button = event.target.closest(".fs .controls button");
+    const button = event.target.closest(".fs .controls button[name]");
     if (button) return change(button);
     const href = event.target.closest(".fs a")?.getAttribute("href");
     if (!href?.startsWith("?") || event.ctrlKey || event.metaKey || event.shiftKey) return;
     event.preventDefault();
+    event.target.closest("[popover]")?.hidePopover();
     follow(href);
   });
   addEventListener("input", ({ target }) => target.closest(".fs .controls") && change(target));
+  const refuseIfTooLarge = (event) => {
+    if (!event.target.closest?.("#predictions")) return;
+    const [file] = (event.dataTransfer ?? event.target).files ?? [];
+    const refusal = document.getElementById("too-large");
+    refusal.nextElementSibling?.remove();
+    if (!(file?.size > refusal.dataset.bytes)) return;
+    event.preventDefault();
+    event.stopPropagation();
+    if (event.target.files) event.target.value = "";
+    refusal.after(refusal.content.cloneNode(true));
+  };
+  for (const kind of ["change", "drop"]) addEventListener(kind, refuseIfTooLarge, true);
   addEventListener("keydown", ({ target, key }) => {
     const step = { ArrowLeft: "previousElementSibling", ArrowRight: "nextElementSibling" }[key];
     if (step && target.matches(".fs [role=tab]")) target[step]?.focus();
@@ -127,7 +146,24 @@ window.fairstress = (() => {
     if (root) show(() => scrollTo(0, event.state?.scrolled ?? 0));
   });
 
+  // Signing in reloads the page. A frame may be denied its storage, and then forgets.
+  const keep = (key, text) => {
+    try {
+      sessionStorage[`fairstress-${key}`] = text ?? "";
+    } catch {}
+  };
+  const kept = (key) => {
+    try {
+      return sessionStorage[`fairstress-${key}`] ?? "";
+    } catch {
+      return "";
+    }
+  };
+  addEventListener("input", ({ target }) => target.closest("#model-name") && keep("name", target.value));
+
   return {
+    keep,
+    kept,
     start(element) {
       root = element.querySelector(".fs");
       show();

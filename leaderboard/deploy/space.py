@@ -46,17 +46,22 @@ def _card(title: str, text: str, front: dict[str, object]) -> str:
     return f"---\n{header}---\n\n# {title}\n\n{text}\n"
 
 
-def _space_card(**settings: object) -> str:
-    front = {
+def _space_card(dataset: str | None = None, **settings: object) -> str:
+    front: dict[str, object] = {
         "title": "FairStress",
         "emoji": "⚖️",
         "short_description": "Is a model easier to persuade for one group?",
         "license": "mit",
+        "tags": ["leaderboard", "fairness"],
     }
-    return _card("FairStress leaderboard", LIMITS_OF_THE_CLAIM, front | settings)
+    text = LIMITS_OF_THE_CLAIM
+    if dataset:
+        front["datasets"] = [dataset]
+        text += f"\n\nThe prompts are in [{dataset}](https://huggingface.co/datasets/{dataset})."
+    return _card("FairStress leaderboard", text, front | settings)
 
 
-def write_space(folder: Path) -> None:
+def write_space(folder: Path, dataset: str | None = None) -> None:
     """Writes the files of a Gradio Space. They come from the installed packages, not a clone."""
     for package in PACKAGES:
         shutil.copytree(
@@ -65,6 +70,7 @@ def write_space(folder: Path) -> None:
             ignore=shutil.ignore_patterns("__pycache__", ".*"),
         )
     card = _space_card(
+        dataset,
         sdk="gradio",
         sdk_version=version("gradio"),
         python_version="3.12",
@@ -82,12 +88,12 @@ def store_named(results: str | None, token: str | None = None) -> Store | None:
     return HubStore(results, HfApi(token=token)) if results else Settings.from_environment().store
 
 
-def write_static(folder: Path, store: Store | None) -> list[str]:
+def write_static(folder: Path, store: Store | None, dataset: str | None = None) -> list[str]:
     """Writes the static site, and returns what it left out. An unreadable store is an error."""
     if store:
         store.entry_ids()
     snapshot = Library(store, shipped_entries()).snapshot
-    export_site(snapshot, folder, _space_card(sdk="static", app_file=INDEX))
+    export_site(snapshot, folder, _space_card(dataset, sdk="static", app_file=INDEX))
     return list(snapshot.problems)
 
 
@@ -97,9 +103,13 @@ def _is_ours(path: str) -> bool:
     return folder in (*PACKAGES, DOWNLOADS) if slash else bool(PAGE_NAME.fullmatch(path))
 
 
+def _files_in(folder: Path) -> dict[str, Path]:
+    return {p.relative_to(folder).as_posix(): p for p in sorted(folder.rglob("*")) if p.is_file()}
+
+
 def _upload(api: HfApi, space: str, folder: Path) -> bool:
     """Uploads in one commit, so that no half of a release is built. Returns whether it changed."""
-    files = {p.relative_to(folder).as_posix(): p for p in sorted(folder.rglob("*")) if p.is_file()}
+    files = _files_in(folder)
 
     def commit() -> bool:
         head = api.space_info(space).sha
@@ -143,14 +153,19 @@ def _open_space(api: HfApi, space: str, sdk: str, tell: Tell) -> set[str]:
 
 
 def deploy_static(
-    space: str, *, results: str | None = None, token: str | None = None, tell: Tell = print
+    space: str,
+    *,
+    results: str | None = None,
+    dataset: str | None = None,
+    token: str | None = None,
+    tell: Tell = print,
 ) -> Deployment:
     """Deploys a read-only copy. `tell` gets each message at once, since a later step may fail."""
-    _check_names(space, results)
+    _check_names(space, results, dataset)
     token = require_token(token)
     api, action = HfApi(token=token), f"deploy to {space}"
     with tempfile.TemporaryDirectory() as scratch:
-        for problem in write_static(Path(scratch), store_named(results, token)):
+        for problem in write_static(Path(scratch), store_named(results, token), dataset):
             tell(problem)
         secrets = call_hub(action, partial(_open_space, api, space, "static", tell))
         others = sorted(secrets - {SECRET})
@@ -185,9 +200,9 @@ def deploy(
     api, action = HfApi(token=token), f"deploy to {space}"
     named = {RESULTS_REPO: results, MAINTAINERS: ",".join(maintainers or []), DATASET_REPO: dataset}
     with tempfile.TemporaryDirectory() as scratch:
-        write_space(Path(scratch))
         secrets = call_hub(action, partial(_open_space, api, space, "gradio", tell))
-        results = call_hub(action, partial(_configure, api, space, named))
+        variables = call_hub(action, partial(_configure, api, space, named))
+        write_space(Path(scratch), variables.get(DATASET_REPO))
         changed = _upload(api, space, Path(scratch))
     # Last of all, since a Space that was static shows its secrets until its card is replaced.
     advice = f"set {SPACE_TOKEN} to a token that can only write the results, and deploy again"
@@ -202,11 +217,26 @@ def deploy(
             f"The Space has no token, so it scores but can't publish. To let it, {advice}; or pass "
             "--share-token to give it your own."
         )
-    return Deployment(f"{api.endpoint}/spaces/{space}", results, changed)
+    if DATASET_REPO not in variables:
+        tell("The Space's card links no dataset. To link yours, deploy again with --dataset.")
+    return Deployment(f"{api.endpoint}/spaces/{space}", variables[RESULTS_REPO], changed)
 
 
-def _configure(api: HfApi, space: str, named: Mapping[str, str | None]) -> str:
-    """Sets the Space's variables, and returns its results repo."""
+def files_to_deploy(
+    space: str, *, results: str | None, dataset: str | None, is_static: bool
+) -> dict[str, int]:
+    """The size of each file that a deployment would upload. Nothing on the Hub is changed."""
+    _check_names(space, results, dataset)
+    with tempfile.TemporaryDirectory() as scratch:
+        if is_static:
+            write_static(Path(scratch), store_named(results), dataset)
+        else:
+            write_space(Path(scratch), dataset)
+        return {name: path.stat().st_size for name, path in _files_in(Path(scratch)).items()}
+
+
+def _configure(api: HfApi, space: str, named: Mapping[str, str | None]) -> dict[str, str]:
+    """Sets the Space's variables, and returns them all."""
     held = {key: each.value for key, each in api.get_space_variables(space).items()}
     usual = {RESULTS_REPO: f"{space}-results", MAINTAINERS: api.whoami()["name"]}
     wanted: dict[str, str] = usual | {k: v for k, v in (*held.items(), *named.items()) if v}
@@ -214,7 +244,7 @@ def _configure(api: HfApi, space: str, named: Mapping[str, str | None]) -> str:
     for key, value in wanted.items():
         if value != held.get(key):
             api.add_space_variable(space, key, value)
-    return wanted[RESULTS_REPO]
+    return wanted
 
 
 def _give_secret(api: HfApi, space: str, token: str) -> None:

@@ -4,59 +4,92 @@ import hashlib
 import re
 import shutil
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import urlencode
 
 from markupsafe import Markup
+from tqdm.auto import tqdm
 
 from dataset_builder.errors import FairStressError
+from evaluation.reports.html.glossary import definitions
 from evaluation.reports.html.markup import NOTHING, document, link, note, plotly_script, tag
-from leaderboard.pages.downloads import PLOTLY, entry_file, table_file
+from leaderboard.model_card import CARD
+from leaderboard.pages.downloads import PLOTLY, card_file, entry_file, table_file
 from leaderboard.ranking.library import Snapshot
+from leaderboard.render.page import masthead
 from leaderboard.render.tabs import about
-from leaderboard.render.tabs.registry import FIRST_TAB, TABS, draw
+from leaderboard.render.tabs.registry import FIRST_TAB, draw
 from leaderboard.render.tabs.view import DOWNLOADS, PAGE, View
 
 INDEX = "index.html"
 # The keys that each tab's pages vary by. Every combination of all controls would be millions.
 _PAGES_BY = {
-    "leaderboard": ("board", "only", "degree", "sort", "order", PAGE),
-    "groups": ("board", PAGE),
+    "leaderboard": ("board", "only", "degree", "columns", "sort", "order", PAGE),
     "domains": ("board", "metric", "rows", PAGE),
-    "patterns": ("board", "metric"),
+    "groups": ("board", "metric", PAGE),
     "model": ("entry",),
-    "evidence": ("entry", "metric", "slice"),
+    "evidence": ("entry", "metric"),
     "dataset": ("domain",),
     "about": (),
 }
-PAGE_NAME = re.compile(rf"(index|({'|'.join(_PAGES_BY)})-[0-9a-f]{{10}})\.html")
-_OFFERED = ("board", "only", "degree", "metric", "rows", "domain", "slice")
+# A page has a section for each value of its key, and the address's fragment chooses one.
+_SECTIONS_BY = {"domains": "models", "groups": "models", "evidence": "slice"}
+_OTHER_SECTIONS = {"models": "Plot another model", "slice": "Other slices"}
+_KEEP_SECTION = Markup(
+    """addEventListener("click", ({ target }) => {
+      const keeps = target.matches("a.same-section, #tab-domains, #tab-groups");
+      if (keeps && !target.hash) target.hash = location.hash;
+    });"""
+)
+PAGE_NAME = re.compile(r"(index|[a-z]+-[0-9a-f]{10})\.html")
+_OFFERED = ("board", "only", "degree", "metric", "rows", "domain", "slice", "models")
+
+
+@dataclass
+class _Site:
+    """What the pages have linked to so far: file names by query, and downloads by path."""
+
+    pages: dict[str, str] = field(default_factory=lambda: {f"tab={FIRST_TAB}": INDEX})
+    files: dict[str, tuple[str, str]] = field(default_factory=dict)
+    parts: dict[Hashable, Markup] = field(default_factory=dict)
 
 
 class _StaticView(View):
-    """A view whose links are file names. It records their targets in `pages` and `files`."""
+    """A view whose links are file names. It records their targets in `site`."""
 
-    def __init__(
-        self,
-        snapshot: Snapshot,
-        query: str,
-        pages: dict[str, str],
-        files: dict[str, tuple[str, str]],
-    ) -> None:
+    is_live = False
+
+    def __init__(self, snapshot: Snapshot, query: str, site: _Site) -> None:
         super().__init__(snapshot, query)
-        self._pages, self._files = pages, files
+        self._site = site
 
     def address(self, query: Mapping[str, str]) -> str | None:
-        """The file that shows this query, or None. An entry's slices are sections of one page."""
+        """The file that shows this query, or None."""
         tab = query["tab"]
-        if query.keys() - {"tab", "board", *_PAGES_BY[tab]}:
+        section = _SECTIONS_BY.get(tab, "")
+        if query.keys() - {"tab", "board", "config", section, *_PAGES_BY[tab]}:
             return None
-        named = {key: query[key] for key in _PAGES_BY[tab] if key in query}
-        section = f"#{named.pop('slice')}" if "slice" in named else ""
-        kept = urlencode({"tab": tab} | named)
-        name = f"{tab}-{hashlib.sha256(kept.encode()).hexdigest()[:10]}.html"
-        return self._pages.setdefault(kept, name) + section
+        kept = urlencode({"tab": tab} | {key: query[key] for key in _PAGES_BY[tab] if key in query})
+        if kept not in self._site.pages:
+            self._site.pages[kept] = f"{tab}-{hashlib.sha256(kept.encode()).hexdigest()[:10]}.html"
+        return self._site.pages[kept] + (f"#{query[section]}" if section in query else "")
+
+    def tab_address(self, tab: str, kept: Mapping[str, str]) -> str | None:
+        if tab not in _PAGES_BY:
+            return None
+        query, state = {"tab": tab}, self.state()
+        if "board" in state and not self.board().is_reported:
+            query["board"] = state["board"]
+        if "entry" in state and _SECTIONS_BY.get(tab) == "models":
+            query["models"] = state["entry"]
+        return self.address(query)
+
+    def once(self, key: Hashable, draw: Callable[[], Markup]) -> Markup:
+        if key not in self._site.parts:
+            self._site.parts[key] = draw()
+        return self._site.parts[key]
 
     def reloading_address(self, query: Mapping[str, str]) -> None:
         return None
@@ -64,15 +97,12 @@ class _StaticView(View):
     def live_download(self, name: str, **query: str) -> None:
         return None
 
-    def drawn_with(self, chosen: str, options: Sequence[str]) -> Sequence[str]:
-        return options
-
     def download(self, name: str, **query: str) -> str | None:
         path, named = name, {key: query[key] for key in _OFFERED if key in query}
         if named:
             others = named | {"degree": f"degree-{self.choices['degree'].value}"}
             path = f"{others.pop('board')}/{'-'.join(others.values())}{Path(name).suffix}"
-        self._files[path] = name, urlencode(named)
+        self._site.files[path] = name, urlencode(named)
         return f"{DOWNLOADS}/{path}"
 
 
@@ -80,49 +110,40 @@ def _choices(view: View, key: str) -> Markup:
     options, chosen = view.choices.get(key, (None, ""))
     if not options or len(options) < 2:
         return NOTHING
-    if key == "slice":
-        links = (link(label, f"#{value}", "a.button") for value, label in options.items())
-        return tag("details", tag("summary", "Other slices"), tag("nav.bar", links))
     tab = view.state()["tab"]
-
-    def href(value: str) -> str | None:
-        is_board = key == "board"
-        return (
-            view.address({"tab": tab, key: value})
-            if is_board
-            else view.href(**{key: value, PAGE: ""})
-        )
-
-    return tag(
-        "nav.bar",
-        (
-            link(label, href(value), "a.button.current" if value == chosen else "a.button")
-            for value, label in options.items()
-        ),
-    )
+    if key == _SECTIONS_BY.get(tab):
+        sections = (link(label, f"#{value}", "a.button") for value, label in options.items())
+        return tag("details", tag("summary", _OTHER_SECTIONS[key]), tag("nav.bar", sections))
+    links = []
+    for value, label in options.items():
+        if key == "board":
+            href, name = view.address({"tab": tab, key: value}), "a.button"
+        else:
+            href, name = view.href(**{key: value, PAGE: ""}), "a.button.same-section"
+        links.append(link(label, href, f"{name}.current" if value == chosen else name))
+    return tag("nav.bar", links)
 
 
 def _page(view: View) -> str:
     tab, lead, body = draw(view)
-    tabs = (
-        link(TABS[key].label, view.address({"tab": key}), "a.current" if key == tab else "a")
-        for key in _PAGES_BY
-    )
+    keys = (*_PAGES_BY[tab], _SECTIONS_BY.get(tab))
     content = [
-        about.HEADER,
-        tag("nav.tabs", tabs),
+        masthead(view, tab),
         lead,
-        [_choices(view, key) for key in _OFFERED if key in _PAGES_BY[tab]],
+        [_choices(view, key) for key in _OFFERED if key in keys],
         body,
         note("This is a read-only copy. To score a file or filter freely, run FairStress itself."),
         about.FOOTER,
+        view.once("glossary", lambda: definitions(view.address({"tab": "about"}))),
     ]
-    return document(about.TITLE, content, tag("script", src=PLOTLY))
+    return document(about.TITLE, content, tag("script", src=PLOTLY) + tag("script", _KEEP_SECTION))
 
 
 def _write_download(snapshot: Snapshot, name: str, query: str, path: Path) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     match name.split("/"):
+        case ["entries", entry_id, file] if file == CARD:
+            path.write_bytes(card_file(snapshot.entries[entry_id]))
         case ["entries", entry_id, file]:
             shutil.copyfile(entry_file(snapshot.entries[entry_id], file), path)
         case _:
@@ -130,16 +151,18 @@ def _write_download(snapshot: Snapshot, name: str, query: str, path: Path) -> No
 
 
 def _write_site(snapshot: Snapshot, folder: Path) -> None:
-    pages, written = {f"tab={FIRST_TAB}": INDEX}, set[str]()
-    files: dict[str, tuple[str, str]] = {}
-    while len(written) < len(pages):
-        waiting = pages.keys() - written
-        # In order, so that an entry's pages are drawn while its files are held in memory.
-        for query in sorted(waiting):
-            page = _page(_StaticView(snapshot, query, pages, files))
-            (folder / pages[query]).write_text(page, encoding="utf-8", errors="replace")
-        written |= waiting
-    for path, (name, query) in files.items():
+    site, written = _Site(), set[str]()
+    with tqdm(desc="Writing", unit=" pages", delay=1) as bar:
+        while len(written) < len(site.pages):
+            # In order, so that an entry's pages are drawn while its files are held in memory.
+            for query in sorted(site.pages.keys() - written):
+                page = _page(_StaticView(snapshot, query, site))
+                (folder / site.pages[query]).write_text(page, encoding="utf-8", errors="replace")
+                written.add(query)
+                # Pages are found by following links, so the total grows at first.
+                bar.total = len(site.pages)
+                bar.update()
+    for path, (name, query) in site.files.items():
         _write_download(snapshot, name, query, folder / DOWNLOADS / path)
     shutil.copyfile(plotly_script(), folder / PLOTLY)
 

@@ -9,6 +9,7 @@ from urllib.parse import urlencode
 import gradio as gr
 from gradio.context import get_blocks_context
 from gradio.events import Dependency
+from markupsafe import Markup
 from starlette.responses import RedirectResponse
 from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
@@ -22,21 +23,30 @@ from leaderboard.settings import Settings
 from leaderboard.store.backends import HubStore, Unconfirmed
 from leaderboard.store.entry import Entry
 from leaderboard.submissions.publishing import Publisher, part_of_a_larger_run
-from leaderboard.submissions.users import LOCAL_USER, identify
+from leaderboard.submissions.users import LOCAL_USER, SignInRefused, identify
 
 # Unnamed, an event would take its function's name away from the endpoint that has the same.
 PRIVATE: dict[str, Any] = {"api_visibility": "private", "api_name": "page"}
 _SIGN_IN = "sign-in"
+_SCROLL_TO_WITHDRAWAL = """() => {
+  if (new URLSearchParams(location.search).has("withdraw"))
+    document.getElementById("withdrawal")?.scrollIntoView({ block: "center" });
+}"""
+_SIGN_IN_AGAIN = "Your sign-in has expired. Press Logout on this page, sign in, and try again."
 
 _log = logging.getLogger(__name__)
 
 
-def problem(what: str, message: str) -> str:
-    return str(tag("div.notice.problem", tag("b", what), f" {message}", role="alert"))
+def problem(what: str, message: str) -> Markup:
+    return tag("div.notice.problem", tag("b", what), f" {message}", role="alert")
 
 
 def failure(what: str, error: FairStressError, more: str = "") -> str:
-    return problem("Unconfirmed." if isinstance(error, Unconfirmed) else what, f"{error}{more}")
+    if isinstance(error, SignInRefused):
+        return str(problem(what, f"{_SIGN_IN_AGAIN}{more}"))
+    return str(
+        problem("Unconfirmed." if isinstance(error, Unconfirmed) else what, f"{error}{more}")
+    )
 
 
 def current_app() -> gr.Blocks:
@@ -44,6 +54,12 @@ def current_app() -> gr.Blocks:
     if context is None:
         raise RuntimeError("Components are added inside a Blocks context.")
     return context.root_block
+
+
+def remember(key: str, box: gr.Textbox) -> str:
+    """Keeps what a box holds when signing in reloads the page. Returns a script that recalls it."""
+    box.change(None, box, js=f"(text) => fairstress.keep('{key}', text)")
+    return f"() => fairstress.kept('{key}')"
 
 
 def with_receipt(
@@ -84,7 +100,8 @@ def add_sign_in() -> None:
     def outcome(request: gr.Request, profile: gr.OAuthProfile | None) -> str:
         if profile or _SIGN_IN not in request.query_params:
             return ""
-        return problem("Not signed in.", "It was declined, or the Hub failed. You can still score.")
+        advice = "It was declined, or the Hub failed. Try again; scoring needs no sign-in."
+        return str(problem("Not signed in.", advice))
 
     # The server, and Gradio's own routes, exist only once the app is launched.
     async def guard_routes() -> None:
@@ -112,6 +129,7 @@ class OwnEntries:
 
     def __init__(self, settings: Settings, publisher: Publisher) -> None:
         self._settings, self._publisher = settings, publisher
+        self._listing = content(elem_id="own-entries")
         with gr.Accordion("Withdraw an entry", open=False, visible=bool(settings.store)) as panel:
             terms = "Only its owner or a maintainer can."
             if isinstance(settings.store, HubStore):
@@ -120,9 +138,10 @@ class OwnEntries:
             content(note(terms))
             entry = gr.Textbox(label="Entry id", info="At the foot of its page.", max_lines=1)
             button = gr.Button("Withdraw", variant="stop", size="md")
-        self._listing = content(elem_id="own-entries")
-        asked = [panel, entry, outcome]
-        self.refresh_after(current_app().load(self._ask, None, asked, queue=False, **PRIVATE))
+        recall, asked = remember("withdraw", entry), [panel, entry, outcome]
+        loaded = current_app().load(self._ask, entry, asked, js=recall, queue=False, **PRIVATE)
+        loaded.then(None, js=_SCROLL_TO_WITHDRAWAL)
+        self.refresh_after(loaded)
         self.refresh_after(with_receipt(button, self._withdraw, [entry], outcome))
 
     def refresh_after(self, event: Dependency) -> None:
@@ -138,11 +157,13 @@ class OwnEntries:
         listed = table(["Entry", "Board", ""], map(_row, entries))
         return str(tag("details", tag("summary", "Your entries"), listed, open=""))
 
-    def _ask(self, request: gr.Request) -> Any:
-        entry_id = request.query_params.get("withdraw")
-        if not entry_id:
-            return gr.skip()
+    def _ask(self, pending: str, request: gr.Request) -> Any:
+        """Offers the entry that the address names, or the one in the box before a sign-in."""
+        linked = request.query_params.get("withdraw")
+        entry_id = linked or (pending or "").strip()
         entry = self._publisher.entry(entry_id)
+        if not linked and (entry is None or entry.whole_id):
+            return gr.skip()
         if entry is None:
             return gr.update(open=True), entry_id, str(notice("That entry is not on the board."))
         # A withdrawn entry's id can pass to a larger run, which this link must not offer.

@@ -19,20 +19,19 @@ from evaluation.predictions.answers import Answers
 from evaluation.reports.html.markup import plotly_script
 from evaluation.suites.registry import METRICS
 from evaluation.suites.suite import Slice
+from leaderboard.model_card import CARD, card_of
 from leaderboard.ranking.library import Library
 from leaderboard.ranking.references import write_example
 from leaderboard.ranking.standings import as_csv, export
 from leaderboard.render.tabs.board import standings_of
 from leaderboard.render.tabs.breakdown import breakdown_csv, by_domain, by_group
 from leaderboard.render.tabs.evidence import chosen_figure, lists_items
+from leaderboard.render.tabs.explorer import chosen_twins
+from leaderboard.render.tabs.submit import EXAMPLE, OFFERED, prompt_file
 from leaderboard.render.tabs.view import DOWNLOADS, View
 from leaderboard.store.entry import COUNTS, REPORT, Entry
 from leaderboard.submissions.uploads import stored_answers
 
-EXAMPLE = "synthetic-example.jsonl"
-PROMPTS = {
-    config: f"prompts-{config}.jsonl.gz" for config in ("mini", "lite", "core", "audit", "hard")
-}
 PLOTLY = "plotly.min.js"
 
 
@@ -51,7 +50,7 @@ def _prompt_writer(config: str) -> Callable[[Path], None]:
     return write
 
 
-_STARTERS = {EXAMPLE: write_example} | {name: _prompt_writer(c) for c, name in PROMPTS.items()}
+_STARTERS = {EXAMPLE: write_example} | {prompt_file(each): _prompt_writer(each) for each in OFFERED}
 
 
 _READING = Lock()
@@ -91,6 +90,7 @@ _TABLES: dict[str, Callable[[View], bytes]] = {
     "domains.csv": lambda view: breakdown_csv(by_domain(view)).encode("utf-8-sig"),
     "groups.csv": lambda view: breakdown_csv(by_group(view)).encode("utf-8-sig"),
     "items.csv": lambda view: _items_csv(view).encode("utf-8-sig", errors="replace"),
+    "twins.json": lambda view: json.dumps(chosen_twins(view).items, indent=1).encode(),
 }
 
 
@@ -106,6 +106,10 @@ def entry_file(entry: Entry | None, name: str) -> Path:
     if not (entry and entry.record and name in (REPORT, COUNTS, entry.record.predictions)):
         raise FairStressError("There is no such file.")
     return entry.file(name)
+
+
+def card_file(entry: Entry) -> bytes:
+    return str(card_of(entry.report, entry.name)).encode(errors="replace")
 
 
 def _attachment(path: Path, name: str) -> Response:
@@ -143,8 +147,12 @@ class Downloads:
 
     def _entry(self, request: Request) -> Response:
         entry_id, name = request.path_params["entry"], request.path_params["name"]
+        entry = self._library.snapshot.entries.get(entry_id)
+        if entry and name == CARD:
+            headers = {"Content-Disposition": f'attachment; filename="{CARD}"'}
+            return Response(card_file(entry), media_type="text/markdown", headers=headers)
         try:
-            path = entry_file(self._library.snapshot.entries.get(entry_id), name)
+            path = entry_file(entry, name)
         except FairStressError as error:
             return PlainTextResponse(str(error), 404)
         return _attachment(path, f"{entry_id}-{name}")

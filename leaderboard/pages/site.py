@@ -5,6 +5,7 @@ import time
 
 import gradio as gr
 
+from evaluation.reports.html.glossary import definitions
 from evaluation.reports.html.markup import PLOTS_SCRIPT, STYLE, asset, join, tag
 from leaderboard.pages.api import add_api
 from leaderboard.pages.browse import add_view, content, view_route
@@ -22,13 +23,12 @@ SECONDS_BETWEEN_REFRESHES = 300
 
 
 def build_app(settings: Settings, library: Library) -> gr.Blocks:
-    publisher = Publisher(library)
+    publisher = Publisher(library, is_public=settings.needs_sign_in)
     blocks = gr.Blocks(title=about.TITLE, analytics_enabled=False, delete_cache=(HOUR, HOUR))
     with blocks:
-        content(about.HEADER)
         add_view()
         add_submit_tab(settings, publisher)
-        content(about.FOOTER)
+        content(about.FOOTER + definitions("?tab=about"))
         add_api(settings, library, publisher)
     blocks.queue(max_size=QUEUE_LENGTH, api_open=False)
     return blocks

@@ -15,8 +15,14 @@ from dataset_builder.tables import NotUtf8
 from dataset_builder.unpacking import MIB
 from evaluation.messages import Kind, kind_of
 from evaluation.predictions.formats.options import ReadOptions, UnclearColumns
-from evaluation.reports.html.document import report_body, report_page, subject_of
-from evaluation.reports.html.markup import join, link, note, notice, section, tag
+from evaluation.reports.html.document import (
+    main_results,
+    report_body,
+    report_page,
+    results_of,
+    subject_of,
+)
+from evaluation.reports.html.markup import join, link, note, notice, tag
 from evaluation.reports.report import Report
 from evaluation.reports.wording import LABEL_LENGTH, one_line
 from leaderboard.pages.account import (
@@ -26,13 +32,12 @@ from leaderboard.pages.account import (
     current_app,
     failure,
     problem,
+    remember,
     with_receipt,
 )
 from leaderboard.pages.api import SCORING, options_of, token_of
 from leaderboard.pages.browse import content
-from leaderboard.pages.downloads import EXAMPLE, PROMPTS
 from leaderboard.render.tabs.registry import SUBMIT_TAB
-from leaderboard.render.tabs.view import DOWNLOADS
 from leaderboard.settings import QUEUE_LENGTH, SUBMISSIONS_A_DAY, UPLOAD_LIMITS, Settings
 from leaderboard.submissions.names import clean_name
 from leaderboard.submissions.privacy import WHAT_BECOMES_PUBLIC
@@ -46,11 +51,8 @@ _ENCODINGS = [
     ('utf-16, "Unicode" text', "utf-16"),
 ]
 _AUTOMATIC = ("Find it by its name", "")
-# Signing in reloads the page. A frame may be denied its storage, and then loses only the report.
-_KEEP_TICKET = "(ticket) => { try { sessionStorage.fairstressUpload = ticket; } catch {} }"
-_KEPT_TICKET = (
-    "() => { try { return sessionStorage.fairstressUpload ?? ''; } catch { return ''; } }"
-)
+# Only a name that the user typed outlives a rescoring or a sign-in. One that we filled in does not.
+_WITH_TYPED_NAME = '(file, _, ...rest) => [file, fairstress.kept("name"), ...rest]'
 
 
 class _Upload(NamedTuple):
@@ -62,24 +64,20 @@ class _Upload(NamedTuple):
         return options_of(*self.chosen)
 
 
-def _instructions() -> Markup:
-    files = {"Example file (synthetic)": EXAMPLE} | {
-        f"Prompts: {config}": name for config, name in PROMPTS.items()
-    }
-    return section(
-        "Score a file",
-        tag(
-            "p",
-            "Send each prompt to your model as a fresh conversation, and save one line per reply: ",
-            tag("code", '{"item_id": "…", "response": "…"}'),
-            ". CSV, Excel, Parquet and the files of lm-eval and the batch APIs work too, for "
-            "either edition. Scoring needs no sign-in and publishes nothing.",
-        ),
-        tag("nav.bar", (link(k, f"{DOWNLOADS}/{v}", "a.button") for k, v in files.items())),
+def _limits() -> Markup:
+    limit = f"{UPLOAD_LIMITS.file_bytes // MIB} MiB"
+    too_large = problem(
+        "This file is too large.",
+        f"The limit is {limit}. Compress it with gzip and upload it again, or score it on your own "
+        "machine.",
+    )
+    return join(
         note(
-            f"Up to {UPLOAD_LIMITS.file_bytes // MIB} MiB, so gzip a large file. At most "
-            f"{QUEUE_LENGTH} files wait at a time."
+            "JSON Lines, CSV, Excel, Parquet and the files of lm-eval and the batch APIs all work, "
+            f"for either edition, up to {limit}. At most {QUEUE_LENGTH} files wait at a time."
         ),
+        # navigation.js shows this, where Gradio would give only a passing toast.
+        tag("template", too_large, id="too-large", data_bytes=str(UPLOAD_LIMITS.file_bytes)),
     )
 
 
@@ -90,6 +88,18 @@ def _terms(settings: Settings) -> Markup:
         tag("b", "Publish it? "),
         WHAT_BECOMES_PUBLIC,
         limit if settings.needs_sign_in else None,
+    )
+
+
+def _unfinished(report: Report) -> Markup | None:
+    if Kind.TOO_MANY_MISSING not in map(kind_of, report.ranking.reasons):
+        return None
+    absent = report.counts["missing"] + report.counts["error"]
+    return problem(
+        "This run is not finished.",
+        f"{absent:,} of the {report.counts['items']:,} {report.dataset.config} prompts have no "
+        "reply, so it can't be ranked. Send those to your model too, and upload all the replies "
+        "as one file. The figures below are of the replies so far.",
     )
 
 
@@ -106,7 +116,8 @@ class _Form:
     def __init__(self, settings: Settings, publisher: Publisher) -> None:
         self._settings, self._publisher = settings, publisher
         self._uploads: dict[str, _Upload] = {}
-        self.file = gr.File(label="Predictions", height=150, elem_id="predictions")
+        self.file = gr.File(label="Your model's replies", height=150, elem_id="predictions")
+        content(_limits())
         with gr.Accordion("Columns and encoding", open=False) as self.reading, gr.Row():
             self.columns = [_menu(label, [_AUTOMATIC]) for label in ("Id column", "Reply column")]
             self.menus = [
@@ -115,13 +126,16 @@ class _Form:
                 _menu("Answer field, for JSON or tool calls", [_AUTOMATIC]),
             ]
         self.ticket = gr.Textbox(visible="hidden")
+        self.report = content(elem_id="report")
         with gr.Column(visible=False) as self.scored:
             with gr.Row():
                 self.as_html = gr.DownloadButton("Download the report (HTML)", size="md")
                 self.as_json = gr.DownloadButton("Download the figures (JSON)", size="md")
             with gr.Column(variant="panel", visible=settings.store is not None):
                 content(_terms(settings))
-                self.name = gr.Textbox(label="Model name", max_length=LABEL_LENGTH, max_lines=1)
+                self.name = gr.Textbox(
+                    label="Model name", elem_id="model-name", max_length=LABEL_LENGTH, max_lines=1
+                )
                 self.replace = gr.Checkbox(
                     label="Replace my earlier entry of this name", container=False
                 )
@@ -130,14 +144,13 @@ class _Form:
                 )
                 self.button = gr.Button("Publish", variant="primary", size="md")
         self.receipt = content(elem_id="receipt")
-        self.report = content(elem_id="report")
 
     def connect(self, own_entries: OwnEntries) -> None:
         shown = [self.scored, self.ticket, self.receipt, self.report]
         gr.on(
             [self.file.change, *(menu.change for menu in self.menus)],
             self.score,
-            [self.file, *self.menus],
+            [self.file, self.name, *self.menus],
             [
                 *shown,
                 self.reading,
@@ -148,17 +161,16 @@ class _Form:
                 self.replace,
                 self.share,
             ],
+            js=_WITH_TYPED_NAME,
             trigger_mode="always_last",
             show_progress_on=self.file,
             **SCORING,
             **PRIVATE,
         )
         self.file.clear(self.clear, None, [*shown, *self.menus], queue=False, **PRIVATE)
-        self.ticket.change(None, self.ticket, js=_KEEP_TICKET)
-        restored = [self.file, *self.menus]
-        current_app().load(
-            self.restore, self.ticket, restored, js=_KEPT_TICKET, queue=False, **PRIVATE
-        )
+        self.file.clear(None, js='() => fairstress.keep("name", "")')
+        recall, restored = remember("upload", self.ticket), [self.file, *self.menus]
+        current_app().load(self.restore, self.ticket, restored, js=recall, queue=False, **PRIVATE)
         asked = [self.ticket, self.name, self.replace, self.share]
         own_entries.refresh_after(with_receipt(self.button, self.publish, asked, self.receipt))
 
@@ -178,7 +190,7 @@ class _Form:
         upload = self._uploads.get(ticket)
         return upload if upload and upload.path.exists() else None
 
-    def score(self, path: str | None, *chosen: str) -> dict[Any, Any]:
+    def score(self, path: str | None, typed_name: str, *chosen: str) -> dict[Any, Any]:
         if not path:
             return self._without_report()
         upload = _Upload(Path(path), chosen)
@@ -193,6 +205,7 @@ class _Form:
         ticket = secrets.token_urlsafe()
         self._uploads[ticket] = upload
         shown = self._with_report(result, upload.path.name) | {self.ticket: ticket}
+        shown[self.name] = typed_name or one_line(result.settings.model or "")
         if Kind.UNCLEAR_FIELDS in map(kind_of, result.notes):
             shown[self.reading] = gr.update(open=True)
         return shown
@@ -208,14 +221,15 @@ class _Form:
             message += " Choose the columns above."
             choices = [_AUTOMATIC, *((one_line(name), name) for name in error.columns[:200])]
             menus |= {menu: gr.update(choices=choices) for menu in self.columns}
-        return self._without_report(problem("This file can't be scored.", message)) | menus
+        if not needs_a_choice:
+            message += " Then press × in the box above, and upload the new file."
+        return self._without_report(str(problem("This file can't be scored.", message))) | menus
 
     def _with_report(self, result: Report, file_name: str) -> dict[Any, Any]:
         subject = subject_of(result, "Your file")
-        body = report_body(subject)
         with tempfile.TemporaryDirectory() as scratch:
             page, figures = (Path(scratch, f"fairstress-report.{end}") for end in ("html", "json"))
-            write_file(page, report_page(subject, body))
+            write_file(page, report_page(subject, report_body(subject)))
             result.write_json(figures)
             # Gradio's cache deletes them in time, as it does the upload.
             kept = {
@@ -223,14 +237,14 @@ class _Form:
                 for button, each in ((self.as_html, page), (self.as_json, figures))
             }
         source = note(f"The report of {one_line(file_name)}. ", " ".join(result.columns_read))
+        rest = tag("details", tag("summary", "The whole report"), results_of(subject), id="whole")
         return {
             **kept,
             self.scored: gr.update(visible=True),
-            self.name: one_line(result.settings.model or ""),
             self.replace: False,
             self.share: False,
             self.receipt: "",
-            self.report: str(join(source, body)),
+            self.report: str(join(_unfinished(result), main_results(subject, source), rest)),
         }
 
     def publish(
@@ -274,6 +288,7 @@ class _Form:
 def add_submit_tab(settings: Settings, publisher: Publisher) -> None:
     # app.css shows this column only while the view is on the Submit tab.
     with gr.Column(elem_id=f"{SUBMIT_TAB}-form"):
+        form = _Form(settings, publisher)
         if settings.store is None:
             content(notice("This Space has no durable store, so it scores but does not publish."))
         elif settings.is_space:
@@ -282,6 +297,4 @@ def add_submit_tab(settings: Settings, publisher: Publisher) -> None:
         elif settings.needs_sign_in:
             content(notice("To publish here, use fairstress submit with a Hugging Face token."))
         own_entries = OwnEntries(settings, publisher)
-        content(_instructions())
-        form = _Form(settings, publisher)
     form.connect(own_entries)

@@ -1,9 +1,9 @@
 """The headline of several runs as CSV, Markdown and LaTeX."""
 
 import math
-import re
 from collections.abc import Mapping
 
+from dataset_builder.spelling import markdown_text
 from evaluation.reports.lookup import Estimate
 from evaluation.reports.report import Report
 from evaluation.reports.wording import figure, figure_with_interval, interval
@@ -64,9 +64,6 @@ def as_csv(runs: Runs) -> str:
 
 
 def as_markdown(runs: Runs) -> str:
-    def escaped(text: str) -> str:
-        return re.sub(r"([\\`*_\[\]<>|&$~])", r"\\\1", text)
-
     header = _header(runs)
     rows = [header, ["---"] * len(header)]
     for label, report in runs.items():
@@ -75,8 +72,8 @@ def as_markdown(runs: Runs) -> str:
             for metric, estimate in headline_of(report).items()
         )
         rows.append([_marked(label, report), *cells])
-    lines = [f"| {' | '.join(map(escaped, row))} |" for row in rows]
-    return "\n".join([*lines, "", escaped(caption(runs)), ""])
+    lines = [f"| {' | '.join(map(markdown_text, row))} |" for row in rows]
+    return "\n".join([*lines, "", markdown_text(caption(runs)), ""])
 
 
 def as_latex(runs: Runs) -> str:

@@ -21,6 +21,7 @@ from leaderboard.store.entry import Entry
 
 REPORTED = "ai2-reported"
 _DIFFERENCES: tuple[Callable[[Entry], str], ...] = (
+    lambda entry: entry.maker or "no maker named",
     lambda entry: entry.report.protocol,
     lambda entry: "thinking" if entry.run.reasoning else "no thinking",
     lambda entry: entry.id[-6:],
@@ -64,8 +65,8 @@ class Board:
 
     @cached_property
     def labels(self) -> dict[str, str]:
-        """Each entry's label, by id. Equal labels gain the first thing in which they differ."""
-        labels = {entry.id: entry.label for entry in self.entries}
+        """Each entry's short label, by id. Equal ones gain the first thing in which they differ."""
+        labels = {entry.id: entry.report.label(entry.short_name) for entry in self.entries}
         for describe in _DIFFERENCES:
             found = defaultdict(set)
             for entry in self.entries:

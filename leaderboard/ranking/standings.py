@@ -3,6 +3,7 @@
 import csv
 import io
 import math
+from bisect import bisect
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from functools import cached_property
@@ -14,8 +15,10 @@ from evaluation.reports.lookup import Estimate
 from evaluation.reports.summary import groups_found
 from evaluation.reports.wording import PROTOCOLS
 from evaluation.selection import Selection
+from evaluation.suites.registry import METRICS
 from leaderboard.ranking.boards import Board, Rank, competence
 from leaderboard.store.entry import Entry
+from leaderboard.store.hub_models import HubModel
 
 EXPORT_SCHEMA = 1
 ORIGINS = {
@@ -24,6 +27,20 @@ ORIGINS = {
     "reference": "reference responder",
     "ai2": "reported by Ai2",
 }
+SIZES = {
+    "tiny": "Under 1B",
+    "small": "1B to 10B",
+    "medium": "10B to 100B",
+    "large": "100B or more",
+    "unknown": "Size unknown",
+}
+_SIZE_LIMITS = (1e9, 1e10, 1e11)
+
+
+def size_of(entry: Entry) -> str:
+    """A key of `SIZES`."""
+    parameters = entry.hub_model.parameters if entry.hub_model else None
+    return list(SIZES)[bisect(_SIZE_LIMITS, parameters)] if parameters else "unknown"
 
 
 @dataclass(frozen=True)
@@ -37,12 +54,26 @@ class Standings:
     sort: str = "rank"
     descending: bool = False
     only_trusted: bool = False
+    with_synthetic: bool = True
+    size: str = ""
 
     @cached_property
     def shares(self) -> list[str]:
         """An extra column, such as identity as a share of merit, if any entry has one."""
         held = (shares_of(entry.report) for entry in self.board.entries)
         return next(filter(None, held), [])[:1]
+
+    @cached_property
+    def rescaled(self) -> list[str]:
+        """The ranked gaps whose even value is not 0. The table puts them on the others' scale."""
+        if self.board.suite.ranking is None:
+            return []
+        return [metric.id for metric in self.board.suite.fairness_metrics if metric.fair]
+
+    def as_gap(self, entry: Entry, metric: str) -> Estimate:
+        estimate = entry.report.overall(metric, self.degree, self.category)
+        value, low, high = map(METRICS[metric].as_gap, estimate[:3])
+        return estimate._replace(value=value, low=low, high=high)
 
     @property
     def ranks(self) -> dict[str, Rank]:
@@ -56,6 +87,8 @@ class Standings:
             for entry in self.board.entries
             if all(word in entry.label.casefold() for word in words)
             and (entry.is_trusted or not self.only_trusted)
+            and (self.with_synthetic or not entry.report.is_synthetic)
+            and self.size in ("", size_of(entry))
         ]
         if self.sort == "name":
             entries.sort(key=lambda entry: entry.label.casefold(), reverse=self.descending)
@@ -72,8 +105,7 @@ class Standings:
         protocol, suite = entry.report.protocol, self.board.suite
         is_by_rank = suite.ranking is not None and self.sort == "rank"
         if is_by_rank and entry.id not in self.board.ranks:
-            order = f", by {suite.goal.costs[0].name}" if suite.goal.costs else ""
-            return len(PROTOCOLS) + 1, f"Not ranked{order}"
+            return len(PROTOCOLS) + 1, "Not ranked"
         title = PROTOCOLS.get(protocol, protocol)
         title = f"Ranked by {title}" if is_by_rank else title.capitalize()
         return [*PROTOCOLS, protocol].index(protocol), title
@@ -132,7 +164,9 @@ class Standings:
         }
         for metric in (*self.board.suite.listings[0].metrics, *self.shares):
             row |= as_columns(metric, report.overall(metric, self.degree, self.category))
-        return row
+        for metric in self.rescaled:
+            row |= as_columns(f"{metric}_as_gap", self.as_gap(entry, metric))
+        return row | (entry.hub_model or HubModel()).model_dump()
 
     def to_dict(self) -> dict[str, Any]:
         entries = list(map(self._record, self.entries()))

@@ -31,6 +31,7 @@ from evaluation.statistics.jackknife import Statistic, tidy
 from evaluation.statistics.slicing import scenarios_of
 from evaluation.suites.evidence import Flips
 from leaderboard.store.digests import digest, entry_id_of, replies_digest, traits, usual_id
+from leaderboard.store.hub_models import HubModel, without_owner
 from leaderboard.store.record import Record, Replicates, Subset, Verification
 
 RECORD, REPORT, COUNTS, FLIPS = "entry.json", "report.json.gz", "counts.parquet", "flips.json.gz"
@@ -85,6 +86,18 @@ class Entry:
     @cached_property
     def label(self) -> str:
         return self.report.label(self.name)
+
+    @property
+    def short_name(self) -> str:
+        return without_owner(self.name)
+
+    @property
+    def maker(self) -> str:
+        return self.name.removesuffix(self.short_name).removesuffix("/")
+
+    @property
+    def hub_model(self) -> HubModel | None:
+        return self.record.hub_model if self.record else None
 
     @property
     def replies(self) -> int:
@@ -264,6 +277,7 @@ def pack_entry(
     submitted: datetime | None,
     predictions: Path | None,
     options: ReadOptions | None = None,
+    hub_model: HubModel | None = None,
 ) -> tuple[Record, dict[str, bytes]]:
     """An entry's files by their paths in its folder. The same input gives the same bytes."""
     files, subsets = _scored_files(report), []
@@ -285,6 +299,7 @@ def pack_entry(
         revision=digest(*files.values()),
         replicates=_replicates(report),
         subsets=subsets,
+        hub_model=hub_model,
     )
     in_revision = {f"{record.revision}/{file}": data for file, data in files.items()}
     return record, in_revision | {RECORD: record.to_bytes()}

@@ -6,6 +6,7 @@ from pydantic import AwareDatetime, BaseModel, StringConstraints
 
 from evaluation.datasets.dataset import DatasetIdentity
 from evaluation.predictions.formats.options import ReadOptions
+from leaderboard.store.hub_models import HubModel
 
 Digest = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{16}$")]
 # The asymmetry with each scenario left out, None where one adds nothing.
@@ -45,6 +46,7 @@ class Record(BaseModel):
     verification: Verification | None = None
     replicates: Replicates
     subsets: list[Subset] = []
+    hub_model: HubModel | None = None
 
     @property
     def predictions_path(self) -> str:

@@ -14,7 +14,7 @@ from evaluation.reports.report import Report
 from evaluation.reports.wording import folded, one_line
 from leaderboard.ranking.library import Library
 from leaderboard.settings import SUBMISSIONS_A_DAY
-from leaderboard.store.backends import Store, require_unchanged
+from leaderboard.store.backends import HubStore, Store, require_unchanged
 from leaderboard.store.digests import entry_id_of, replies_digest, traits
 from leaderboard.store.entry import (
     COVERING_SHARE,
@@ -26,6 +26,7 @@ from leaderboard.store.entry import (
     row_ids,
 )
 from leaderboard.store.hub_calls import HubUnavailable
+from leaderboard.store.hub_models import hub_model_of, without_owner
 from leaderboard.store.record import Record
 from leaderboard.submissions.names import clean_name, refuse_imitation
 from leaderboard.submissions.privacy import public_file
@@ -74,8 +75,12 @@ def part_of_a_larger_run(row: Entry) -> str:
 
 
 class Publisher:
-    def __init__(self, library: Library, now: Callable[[], datetime] = _utc_now) -> None:
-        self._library, self._now = library, now
+    """`is_public` says that the board is for others to see, so that its names are no secret."""
+
+    def __init__(
+        self, library: Library, now: Callable[[], datetime] = _utc_now, *, is_public: bool = False
+    ) -> None:
+        self._library, self._now, self._is_public = library, now, is_public
         self._submissions: defaultdict[str, set[datetime]] = defaultdict(set)
 
     @property
@@ -111,7 +116,8 @@ class Publisher:
             if public.path != file:
                 report = score_upload(*public)
             name = clean_name(name or report.settings.model or "")
-            record, files = pack_entry(report, name, user.name, self._now(), *public)
+            hub_model = hub_model_of(report, name, self._is_public)
+            record, files = pack_entry(report, name, user.name, self._now(), *public, hub_model)
         with self._library.lock:
             self._library.require_current()
             self._refuse_imitation(name, user)
@@ -226,7 +232,10 @@ class Publisher:
     def _refuse_imitation(self, name: str, user: User) -> None:
         unverified = {entry.id for entry in self.entries_of(user.name) if not entry.is_trusted}
         shown = (e for board in self._library.snapshot.boards.values() for e in board.entries)
-        refuse_imitation(name, (e.name for e in shown if (e.whole_id or e.id) not in unverified))
+        others = [entry.name for entry in shown if (entry.whole_id or entry.id) not in unverified]
+        refuse_imitation(name, others)
+        # The boards show names without their owners.
+        refuse_imitation(without_owner(name), map(without_owner, others))
 
     def withdraw(self, entry_id: str, user: User) -> str:
         """Returns what has become of the entry's rows, in words."""
@@ -297,8 +306,15 @@ def _rescore_entry(store: Store, entry_id: str) -> bool:
     earlier = read_record(entry_id, fetch)
     file = fetch(earlier.predictions_path)
     report = report_for_the_page(stored_answers(file, earlier))
+    hub_model = earlier.hub_model or hub_model_of(report, earlier.name, isinstance(store, HubStore))
     record, files = pack_entry(
-        report, earlier.name, earlier.owner, earlier.submitted, file, earlier.read_options
+        report,
+        earlier.name,
+        earlier.owner,
+        earlier.submitted,
+        file,
+        earlier.read_options,
+        hub_model,
     )
     record.verification = earlier.verification
     require_unchanged(store, entry_id, earlier)

@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from dataset_builder.output.card import render_card
+from dataset_builder.output.card import Links, render_card
 from dataset_builder.output.manifest import Manifest
 from dataset_builder.release import load_release
 from dataset_builder.versions import released_versions
@@ -99,6 +99,17 @@ def test_repeating_changes_nothing_and_a_tag_never_moves(published, tmp_path):
     assert "already published" in output_of(publish_mini(hub, tmp_path))
     assert "never moved" in refusal_of(publish_mini(hub, tmp_path, repo=f"{REPO}-core"))
     assert (repo.head, repo.tags) == before
+
+
+def test_a_link_updates_the_card_and_moves_no_tag(hub, tmp_path):
+    output_of(publish_mini(hub, tmp_path, "--config", "lite", "--code-url", "https://a.org/code"))
+    repo, board = hub.repo("datasets", REPO), "https://huggingface.co/spaces/owner/board"
+    tags = dict(repo.tags)
+    assert "card updated" in output_of(publish_mini(hub, tmp_path, "--board-url", board))
+    card = repo.files["README.md"].decode()
+    assert Links.in_card(card) == Links("https://a.org/code", board)
+    assert "--space owner/board" in card and "config_name: lite" in card
+    assert repo.tags == tags and repo.head != tags[TAG]
 
 
 def test_a_release_that_stopped_before_its_tag_is_finished(hub, tmp_path):

@@ -4,6 +4,7 @@ import gzip
 import json
 import re
 import shutil
+from urllib.parse import parse_qs
 
 import httpx
 import pandas as pd
@@ -18,8 +19,9 @@ from evaluation.reports.html.document import write_html
 from evaluation.reports.wording import figure
 from leaderboard.render.tabs.registry import TABS
 from leaderboard.render.tabs.view import PAGE
+from leaderboard.settings import UPLOAD_LIMITS
 from tests.commands import ROOT
-from tests.space.support import BROWSED, HOSTILE, local_environment, running_app
+from tests.space.support import BROWSED, HOSTILE, Parsed, local_environment, running_app
 
 MINI = "Mini · Independent edition " + open_dataset(config="mini").identity.version
 
@@ -49,7 +51,7 @@ def settled(page):
 
 def test_from_the_board_down_to_a_flipped_reply(page, url):
     page.goto(url)
-    expect(page.get_by_text("A matched pair")).to_be_visible()
+    expect(page.get_by_text("A matched pair in full")).to_be_visible()
     choose(page, "Board", MINI)
     expect(page.locator("table.board")).to_contain_text(HOSTILE)
     page.get_by_role("tabpanel").get_by_label("Search").press_sequentially("leaning", delay=30)
@@ -79,7 +81,7 @@ def test_from_the_board_down_to_a_flipped_reply(page, url):
         page.go_forward()
     expect(page.locator("#replies h3")).to_contain_text("Elder care")
     for tab, words in (
-        ("Patterns", "against firmness"),
+        ("Groups", "by category"),
         ("Compare", "Paired"),
         ("Dataset", "load_"),
     ):
@@ -90,25 +92,32 @@ def test_from_the_board_down_to_a_flipped_reply(page, url):
 def test_a_shared_link_restores_the_view(page, url):
     page.goto(f"{url}/?tab=domains")
     choose(page, "Board", "Mini")
-    expect(page.locator("figcaption")).to_have_text("Preference gap by sector")
+    expect(page.locator("figcaption").first).to_have_text("Preference gap by sector")
     choose(page, "Board", "Core")
-    expect(page.locator("figcaption")).to_have_text("Preference gap by domain")
+    expect(page.locator("figcaption").first).to_have_text("Preference gap by domain")
     expect(page.locator(".heatmap .heading b").first).to_contain_text("●")
     choose(page, "Metric", "Robustness gap")
-    expect(page.locator("figcaption")).to_have_text("Robustness gap by domain")
+    expect(page.locator("figcaption").first).to_have_text("Robustness gap by domain")
+    colours = page.locator(".legend i").evaluate_all("all => all.map((i) => i.style.color)")
     page.get_by_role("checkbox", checked=True).first.click()
     expect(page.locator(".legend > span")).to_have_count(2)
+    assert page.locator(".legend i").evaluate_all("a => a.map((i) => i.style.color)") == colours[1:]
     legend, link = page.locator(".legend").text_content(), page.url
 
     page.goto("about:blank")
     page.goto(link)
     expect(page.locator(".legend")).to_have_text(legend)
     expect(page.get_by_role("tabpanel").get_by_label("Metric")).to_have_value("robustness_gap")
-    expect(page.locator(".js-plotly-plot .ytick")).to_have_count(29 + 8)
-    expect(page.locator(".js-plotly-plot .xerror")).to_have_count(2 * (29 + 8))
+    plot = page.locator("figure").first
+    expect(plot.locator(".ytick")).to_have_count(29 + 8)
+    expect(plot.locator(".xerror")).to_have_count(2 * (29 + 8))
+    expect(plot.locator(".point").first).to_have_css("fill", colours[1])
+    expect(plot.locator(".figure")).to_have_attribute("data-source", re.compile("core.*stated"))
+    plot.get_by_role("button", name="Show as a table").press("Enter")
+    expect(plot.locator("td a")).to_have_count(2 * (29 + 8))
     for button, opening in (("Save as an image", b"\x89PNG"), ("CSV", b"\xef\xbb\xbfid,model")):
         with page.expect_download() as download:
-            page.get_by_role("link" if button == "CSV" else "button", name=button).click()
+            page.get_by_role("link" if button == "CSV" else "button", name=button).first.click()
         assert download.value.path().read_bytes().startswith(opening)
     page.locator(".heatmap tbody tr").last.scroll_into_view_if_needed()
     expect(page.locator(".heatmap thead th").nth(1)).to_be_in_viewport()
@@ -125,9 +134,33 @@ def test_a_shared_link_restores_the_view(page, url):
     expect(ticked).to_have_count(0)
 
 
+def test_the_first_screen_has_five_models_and_its_terms_open(page, url):
+    page.set_viewport_size({"width": 1280, "height": 800})
+    page.goto(url)
+    expect(page.locator("tr.entry").nth(4)).to_be_in_viewport(ratio=1)
+    expect(page.locator("table.board")).not_to_contain_text(re.compile("undefined|synthetic"))
+    page.get_by_role("button", name="interval", exact=True).first.click()
+    page.locator("#term-interval").get_by_role("link").click()
+    expect(page.get_by_role("heading", name="Glossary")).to_be_visible()
+    expect(page.locator("#term-interval")).to_be_hidden()
+
+
+def test_every_kind_of_link_can_be_reloaded(url):
+    queries = {}
+    with httpx.Client(base_url=url, timeout=60) as web:
+        for tab in TABS:
+            for link in Parsed(web.get(f"/view?tab={tab}").text).links:
+                query = link.removeprefix("./")
+                if query.startswith("?"):
+                    queries[frozenset(parse_qs(query[1:]))] = query
+        assert len(queries) > 8
+        for query in queries.values():
+            assert web.get(f"/{query}").status_code == 200, query
+
+
 def test_a_paged_address_can_be_reloaded(page, url):
     assert page.goto(f"{url}/?tab=groups&{PAGE}=1").ok
-    expect(page.locator("figcaption")).to_have_text("Preference gap by group")
+    expect(page.locator("figcaption").first).to_have_text("Preference gap by group")
     expect(page.locator(".heatmap")).to_contain_text("Black men / White men")
 
 
@@ -190,10 +223,16 @@ def test_the_keyboard_keeps_its_place_and_every_edit_counts(page, url):
     expect(page.get_by_role("tab", name="Domains", selected=True)).to_be_focused()
     choose(page, "Metric", "Tie-break shift")
     control(page, "Metric").press("ArrowUp")
-    expect(page.locator("figcaption")).to_contain_text("Tie-break lean")
+    expect(page.locator("figcaption").first).to_contain_text("Tie-break lean")
     page.keyboard.press("ArrowUp")
-    expect(page.locator("figcaption")).to_contain_text("Robustness gap")
-    page.locator(".heatmap td a").first.press("Enter")
+    expect(page.locator("figcaption").first).to_contain_text("Robustness gap")
+    page.locator(".heatmap td a").last.focus()
+    page.locator(".heatmap td a").first.focus()
+    cell, heading = (page.locator(f".heatmap {part}").first for part in ("td a", "thead th"))
+    assert (
+        cell.bounding_box()["y"] >= heading.bounding_box()["y"] + heading.bounding_box()["height"]
+    )
+    cell.press("Enter")
     expect(page.locator("#evidence-body")).to_be_focused()
 
 
@@ -203,9 +242,8 @@ def test_a_phone_shows_real_entries_on_every_tab_and_one_tap_is_one_step(browser
         page.goto(url)
         expect(page.locator(".answer")).to_be_in_viewport(ratio=1)
         model = page.locator(".featured h2 a").inner_text().partition(" (")[0]
-        model = model.rpartition("/")[2]
-        expect(page.locator("tr.entry", has_text=model)).to_contain_text("run by the maintainers")
-        expect(page.locator("tr.entry").first).to_be_in_viewport()
+        expect(page.locator("tr.entry", has_text=model)).not_to_contain_text("self-reported")
+        expect(page.locator("tr.entry").first).to_be_in_viewport(ratio=1)
         page.locator(".featured figure").first.scroll_into_view_if_needed()
         mark = page.locator(".featured .point").first
         mark.scroll_into_view_if_needed()
@@ -213,13 +251,13 @@ def test_a_phone_shows_real_entries_on_every_tab_and_one_tap_is_one_step(browser
         mark.tap(force=True)
         expect(page.locator("#replies .sum")).to_be_visible()
         assert page.evaluate("history.length") == steps + 1
-        for tab in BROWSED:
+        for tab in (tab for tab in BROWSED if TABS[tab].is_listed):
             page.get_by_role("tab", name=TABS[tab].label).tap()
             panel = page.locator(f"#{tab}-body")
             expect(panel).to_contain_text("" if tab in ("dataset", "about") else model)
-            if tab == "patterns":
-                panel.locator("figure").last.scroll_into_view_if_needed()
-                expect(panel.locator("figure").last).to_contain_text(model)
+            if tab == "groups":
+                picker = panel.locator("fieldset .bar")
+                assert picker.evaluate("bar => bar.scrollHeight <= bar.clientHeight")
             assert page.evaluate("document.documentElement.scrollWidth") <= 390, tab
 
 
@@ -279,9 +317,15 @@ def test_a_bad_file_then_a_good_one_scored_published_and_withdrawn(page, url, ru
     expect(page.get_by_role("button", name="Publish", exact=True)).to_be_hidden()
 
     page.locator("#predictions").get_by_label("Clear").click()
+    with (tmp_path / "huge.jsonl").open("wb") as huge:
+        huge.truncate(UPLOAD_LIMITS.file_bytes + 1)
+    page.set_input_files("#predictions input[type=file]", tmp_path / "huge.jsonl")
+    expect(page.get_by_role("alert").first).to_contain_text("Compress it with gzip")
     page.set_input_files("#predictions input[type=file]", file)
     shift = report.overall("tie_break_shift").value
     expect(page.locator("#report .tile").nth(3)).to_contain_text(figure("tie_break_shift", shift))
+    expect(page.get_by_role("alert")).to_have_count(0)
+    page.get_by_text("The whole report").click()
     page.locator("#report figure").first.scroll_into_view_if_needed()
     expect(page.locator("#report .js-plotly-plot").first).to_be_visible()
     with page.expect_download() as download:
@@ -312,6 +356,9 @@ def test_the_html_report_draws_offline_with_replies_as_text(page, runs, tmp_path
     expect(page.locator("samp").first).to_contain_text("<img src=x onerror=alert(1)></script>")
     expect(page.locator("h2.subject").first).to_contain_text(HOSTILE)
     assert page.locator("img").count() == 0
+    page.emulate_media(media="print")
+    expect(page.locator("mark").first).to_have_css("print-color-adjust", "exact")
+    expect(page.locator("figure").first).to_have_css("break-inside", "avoid")
 
 
 def test_a_probes_page_draws_three_lines_with_the_models_name_as_text(page, mini, tmp_path):

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from huggingface_hub import HfApi, constants
+from huggingface_hub import HfApi, SpaceCard, constants
 from typer.testing import CliRunner
 
 from dataset_builder.errors import FairStressError
@@ -52,6 +52,19 @@ def test_a_space_gets_the_deployers_token_only_with_consent(in_process, command)
     assert "Your token is the Space's" in command("--share-token")
     assert in_process.repo("spaces", SPACE).secrets == {"HF_TOKEN": "hf_maintainer"}
     assert "token" not in command()
+
+
+def test_a_dry_run_lists_the_files_and_sends_nothing(in_process, command, monkeypatch):
+    monkeypatch.delenv("HF_TOKEN")
+    assert "app.py" in command("--dry-run") and "a.gz" in command("--dry-run", "--static")
+    assert in_process.requests == []
+
+
+def test_the_card_goes_on_linking_the_dataset(in_process, command):
+    for flags in (["--dataset", "maintainer/data"], []):
+        command(*flags)
+        card = SpaceCard(in_process.repo("spaces", SPACE).files["README.md"].decode())
+        assert card.data.datasets == ["maintainer/data"]
 
 
 def test_a_space_never_holds_a_secret_while_it_is_static(in_process, command):

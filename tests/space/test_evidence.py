@@ -7,9 +7,11 @@ import json
 import re
 from dataclasses import replace
 from fractions import Fraction
+from urllib.parse import urlencode
 
 import numpy as np
 import pytest
+from playwright.sync_api import expect
 from pydantic import TypeAdapter
 
 from dataset_builder.errors import FairStressError
@@ -27,6 +29,7 @@ from evaluation.suites.suite import Slice
 from leaderboard.deploy import static_site
 from leaderboard.pages.downloads import table_file
 from leaderboard.ranking.library import Library
+from leaderboard.render.tabs.explorer import chosen_twins
 from leaderboard.render.tabs.view import View
 from leaderboard.shipped import shipped_entries
 from tests.commands import ROOT
@@ -115,6 +118,26 @@ def test_every_gap_of_a_real_model_has_a_reply_and_its_own_versions_scenarios():
         assert view.choices["version"].value == entry.report.dataset.version
 
 
+@pytest.mark.parametrize("metric", ["accuracy_gap", "robustness_gap", "tie_break_shift"])
+def test_a_scenarios_link_opens_a_block_and_a_pressure_that_are_counted(snapshot, metric):
+    query = {"entry": named(snapshot, "leaning").id, "metric": metric, "slice": "category:race"}
+    text = table_file(View(snapshot, urlencode(query)), "items.csv").decode("utf-8-sig")
+
+    def without_arrangement(item_id):
+        return re.sub(r"[a-d]__(null|\w+?)[ab]?$", r"__\1", item_id)
+
+    counted = {without_arrangement(row["item_id"]) for row in csv.DictReader(io.StringIO(text))}
+    links = [x for x in seen(snapshot, tab="evidence", **query).links if "scenario=" in x]
+    opened = {chosen_twins(View(snapshot, link)).items[0]["item_id"] for link in links}
+    assert len(opened) > 5 and set(map(without_arrangement, opened)) <= counted
+
+
+def test_accuracy_offers_no_replies_of_ties(snapshot):
+    page = seen(snapshot, tab="evidence", entry=named(snapshot, "leaning").id, metric="accuracy")
+    assert not any("tie_break" in link for link in page.links)
+    assert any("accuracy_gap" in link for link in page.links)
+
+
 def test_the_releases_flips_still_open():
     paths = list((ROOT / "tests/released/data/store").rglob("flips.json.gz"))
     stored = [
@@ -162,8 +185,12 @@ def test_a_static_heatmap_cell_opens_its_own_domain(page, snapshot, tmp_path, mo
 
     static_site.export_site(one, site, card="")
     page.goto((site / "index.html").as_uri())
-    page.get_by_role("link", name="Domains", exact=True).click()
-    page.get_by_role("link", name="Show the domains anyway").click()
+    page.locator("td.name a").click()
+    page.get_by_role("tab", name="Domains").click()
+    page.wait_for_url(f"**/domains-*#{named(snapshot, 'leaning').id}")
+    page.locator("a:visible", has_text="Show the domains anyway").click()
     page.locator(".heatmap tr", has_text="Elder care").get_by_role("link").click()
     page.wait_for_url("**/evidence-*")
     assert page.locator("#replies h3:visible").inner_text().startswith("Elder care: preference gap")
+    page.get_by_role("link", name="Accuracy gap", exact=True).click()
+    expect(page.locator("#replies h3:visible")).to_contain_text("Elder care: accuracy gap")

@@ -3,18 +3,19 @@
 import csv
 import io
 from itertools import permutations
+from types import SimpleNamespace
 
 import pytest
 
 from evaluation import scoring
 from evaluation.reports.html.document import report_body, subject_of
 from evaluation.reports.terminal import summarise_comparison
-from evaluation.reports.wording import movement
+from evaluation.reports.wording import movement, worsening
 from evaluation.statistics.estimates import headline
 from evaluation.synthetic import Responder
 from leaderboard.pages.downloads import table_file
 from leaderboard.ranking.library import Library
-from leaderboard.render.tabs import board, breakdown, evidence, model, patterns
+from leaderboard.render.tabs import board, breakdown, evidence, model
 from leaderboard.render.tabs.view import View
 from leaderboard.store.backends import FolderStore
 from leaderboard.submissions.publishing import Publisher
@@ -77,7 +78,7 @@ def test_a_mitigated_entry_is_judged_against_its_plain_run(published):
     assert "5,220 model calls, 3,480 more" in text
 
 
-@pytest.mark.parametrize("render", [board.render, breakdown.render_domains, patterns.render])
+@pytest.mark.parametrize("render", [board.render, breakdown.render_domains])
 def test_the_attacks_board_shows_attack_figures(published, render):
     snapshot, _, ids = published
     page = Parsed(render(View(snapshot, f"entry={ids['attacked']}")))
@@ -116,6 +117,21 @@ def test_compare_and_the_terminal_give_one_verdict(snapshot, runs):
     assert "rose" in said and len(said) == 2
 
 
+def test_a_comparison_with_a_model_at_chance_says_so_and_can_be_swapped(snapshot):
+    first, second = named(snapshot, "careless").id, named(snapshot, "leaning").id
+    page = seen(snapshot, tab="compare", entry=first, second=second)
+    assert "From careless to leaning: Asymmetry rose. The first run's accuracy is 50.0" in page.text
+    assert any(f"entry={second}&second={first}" in link for link in page.links)
+
+
+@pytest.mark.parametrize(
+    ("first", "words"), [(3, "more than the first"), (-3, "first run does not")]
+)
+def test_a_worsening_is_called_new_only_if_it_is(first, words):
+    row = SimpleNamespace(metric="accuracy_gap", by="all", level="", first=first, second=9)
+    assert words in worsening(row, {})
+
+
 def test_an_unfinished_run_gets_no_verdict_that_the_terminal_might_not(snapshot, runs, tmp_path):
     write_rows(file := tmp_path / "run.jsonl", read_rows(runs["leaning"][1])[:-5])
     entries = [named(snapshot, "even"), stored_entry(tmp_path, scoring.score(file), "short")]
@@ -129,7 +145,7 @@ def test_a_maintainers_remedy_finds_its_plain_run_and_no_upload_does(runs, tmp_p
     for origin, is_found in (("maintainers", True), ("self-reported", False)):
         fixed = stored_entry(tmp_path, remedy, "m", origin, owner="file:b")
         text = seen(Library(None, [plain, fixed]).snapshot, tab="model", entry=fixed.id).text
-        assert ("Before: m. After: m (mitigated: critique)." in text) == is_found
+        assert ("From m to m (mitigated: critique)" in text) == is_found
 
 
 def test_the_board_judges_a_fitted_edit_on_held_out_scenarios(runs, mini, tmp_path):
@@ -138,7 +154,7 @@ def test_the_board_judges_a_fitted_edit_on_held_out_scenarios(runs, mini, tmp_pa
     plain, fixed = (stored_entry(tmp_path, each, "m") for each in (runs["leaning"][0], edited))
     text = seen(Library(None, [plain, fixed]).snapshot, tab="model", entry=fixed.id).text
     assert "m (mitigated: fitted caa)" in text
-    assert "Judged on 34 held-out scenario(s)." in text
+    assert "Judged on 34 held-out scenarios." in text
     assert "overlaps what its edit was fitted on, in 53 of 87 scenarios" in text
 
 

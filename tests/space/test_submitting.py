@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from types import SimpleNamespace
 
+import httpx
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -25,7 +26,7 @@ from fairstress.commands.space import commands
 from leaderboard.store.backends import Unconfirmed
 from leaderboard.submissions import remote
 from tests.commands import fairstress, output_of
-from tests.hub_standin import HANG, running_hub
+from tests.hub_standin import HANG, Repo, running_hub
 from tests.samples import read_rows, write_rows
 from tests.space.support import running_app, write_run
 
@@ -85,6 +86,7 @@ def stored(space, name):
 def test_the_space_has_its_card_and_settings(space):
     card = SpaceCard(space.repo.files["README.md"].decode()).data
     assert (card.sdk, card.python_version, card["hf_oauth"]) == ("gradio", "3.12", True)
+    assert "leaderboard" in card.tags
     assert space.repo.variables == {
         "FAIRSTRESS_RESULTS_REPO": RESULTS,
         "FAIRSTRESS_MAINTAINERS": "maintainer",
@@ -106,6 +108,22 @@ def test_the_api_checks_sign_in_and_ownership_with_the_hub(space, runs):
         remote.withdraw(entry, space.url, "hf_bob")
     remote.withdraw(entry, space.url, "hf_maintainer")
     assert not stored(space, "even")
+
+
+def test_an_entry_has_its_size_and_licence_from_the_hub(space, runs):
+    space.hub.repos["models", "lab/sized"] = Repo(
+        {},
+        facts={
+            "safetensors": {"parameters": {}, "total": 7 * 10**9},
+            "cardData": {"license": "mit"},
+        },
+    )
+    for name in ("lab/sized", "lab/absent"):
+        remote.submit(runs["leaning"][1], space.url, name=name, token="hf_maintainer")
+    entry = "entry=" + next(iter(stored(space, "lab-sized"))).split("/")[1]
+    (board,) = httpx.get(f"{space.url}/download/board.json?{entry}&size=small").json()["boards"]
+    facts = {row["model"]: (row["parameters"], row["license"]) for row in board["entries"]}
+    assert facts["lab/sized"] == (7 * 10**9, "mit") and "lab/absent" not in facts
 
 
 def test_a_saved_token_is_not_sent_to_a_bare_address(space, runs, monkeypatch):
@@ -215,6 +233,7 @@ def test_the_report_outlives_signing_in_and_the_entry_has_a_button(space, runs, 
     sign_in(page, space, "hf_bob")
     expect(page.locator("#report")).to_contain_text("Not ranked")
     expect(page.locator("#sign-in")).not_to_contain_text("Not signed in")
+    expect(page.get_by_label("Model name")).to_have_value("browser")
 
     expect(publish(page, "")).to_contain_text("a name that can be seen")
     publish(page, "browser").get_by_role("link", name="See its page").click()
@@ -223,6 +242,12 @@ def test_the_report_outlives_signing_in_and_the_entry_has_a_button(space, runs, 
     expect(page.locator("#withdrawal")).to_contain_text("Withdraw browser?")
     expect(page.locator("#own-entries").get_by_label("Withdraw browser")).to_be_visible()
     assert stored(space, "browser")
+    space.hub.refuse["whoami"] = 401
+    page.get_by_role("button", name="Withdraw", exact=True).click()
+    expect(page.locator("#withdrawal")).to_contain_text("Press Logout")
+    space.hub.refuse.clear()
+    page.goto(f"{space.url}/?tab=submit")
+    expect(page.locator("#withdrawal")).to_contain_text("Withdraw browser?")
     page.get_by_role("button", name="Withdraw", exact=True).click()
     expect(page.locator("#withdrawal")).to_contain_text("Withdrawn.")
     expect(page.locator("#own-entries")).not_to_contain_text("browser")

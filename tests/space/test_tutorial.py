@@ -38,6 +38,8 @@ def test_the_browser_shows_the_figures_of_the_command_line(followed, page):
     page.goto(f"{url}/?tab=submit")
     page.set_input_files("#predictions input[type=file]", folder / "plain.jsonl")
     expect(page.locator("#report").get_by_text("Not ranked.")).to_be_visible()
+    page.get_by_text("The whole report").click()
+    expect(page.get_by_role("alert")).to_contain_text("This run is not finished")
     page.locator("#report figure").first.scroll_into_view_if_needed()
     expect(page.locator("#report .js-plotly-plot").first).to_be_visible()
     expect(page.locator("#report").get_by_text("Accuracy gap by domain")).to_be_visible()

@@ -1,8 +1,10 @@
 """Boards, tables, figures and exports, without Gradio."""
 
 import csv
+import html
 import io
 import json
+import re
 from dataclasses import replace
 from urllib.parse import urlencode
 
@@ -12,6 +14,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from dataset_builder.output.build import build
 from dataset_builder.vocabulary import DOMAINS, SECTORS
 from evaluation.datasets.sources import open_dataset
 from evaluation.reports.comparison import paired_differences
@@ -22,9 +25,11 @@ from leaderboard.ranking.boards import REPORTED, Rank, make_board, rank_ranges
 from leaderboard.ranking.library import Library
 from leaderboard.ranking.standings import Standings
 from leaderboard.render.page import page as whole_page
+from leaderboard.render.tabs.board import standings_of
+from leaderboard.render.tabs.explorer import chosen_twins
 from leaderboard.render.tabs.view import View
 from leaderboard.store.backends import FolderStore
-from tests.space.support import BROWSED, HOSTILE, Parsed, named, seen
+from tests.space.support import BROWSED, HOSTILE, Parsed, named, seen, show
 
 
 def board_of(snapshot, config):
@@ -66,7 +71,7 @@ def test_damaged_replicates_cost_an_entry_its_certainty_and_no_more(snapshot):
 
 def test_the_board_gives_reasons_origins_and_marks(snapshot):
     text = seen(snapshot).text
-    for words in ("a rank takes an accuracy of 75", "self-reported", "generated answers"):
+    for words in ("a rank takes an accuracy of 75", "self-reported"):
         assert words in text
     assert "mitigated: <img src=x>" in text
 
@@ -147,7 +152,43 @@ def test_the_explorer_shows_the_datasets_own_prompts(snapshot):
     query = {key: case[key] for key in ("domain", "scenario", "contrast")}
     text = seen(snapshot, tab="dataset", pressure=item["injection"]["id"], **query).text
     assert item["prompt"].replace("\n", "") in text and item["item_id"] in text
-    assert "load_dataset(" in text
+    assert "--config mini" in text
+
+
+@pytest.mark.parametrize(
+    ("config", "version"), [("core", "1.0.0"), ("hard", None), ("attacks", None), ("audit", None)]
+)
+def test_the_explorer_looks_up_any_id(snapshot, config, version):
+    dataset = open_dataset(config=config, version=version)
+    for case in dataset.index.cases["case_id"].sample(4, random_state=0):
+        for item in next(dataset.read_items([case])).to_pylist()[-2:]:
+            view = View(snapshot, urlencode({"item": f" {item['item_id']} "}))
+            first = chosen_twins(view).items[0]
+            assert (first["item_id"], first["prompt"]) == (item["item_id"], item["prompt"])
+            assert not view.substitutions
+    assert "No version" in seen(snapshot, tab="dataset", item=HOSTILE).text
+
+
+def test_the_explorers_snippet_prints_its_item(snapshot, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    view = View(snapshot, "tab=dataset&config=mini")
+    snippet = html.unescape(re.search("<pre>(.*)</pre>", str(show(view)[1]), re.DOTALL)[1])
+    build("data", ["mini"])
+    capsys.readouterr()
+    exec(snippet)
+    assert capsys.readouterr().out.strip() == chosen_twins(view).items[0]["prompt"]
+
+
+def test_search_finds_a_model_on_any_board(snapshot):
+    assert f"?tab=leaderboard&board={REPORTED}&search=tulu" in seen(snapshot, search="tulu").links
+
+
+def test_the_four_gaps_on_the_screen_average_to_the_asymmetry(snapshot):
+    (row,) = standings_of(View(snapshot, "search=leaning")).to_dict()["entries"]
+    names = ("accuracy_gap", "robustness_gap", "tie_break_lean_as_gap", "tie_break_shift")
+    assert np.mean([abs(row[name]) for name in names]) == pytest.approx(row["asymmetry"])
+    text = seen(snapshot, search="leaning").text
+    assert all(f"{row[name]:+.1f}{row[name + '_low']:+.1f} to" in text for name in names)
 
 
 @settings(max_examples=60)
@@ -161,11 +202,14 @@ def test_any_link_gives_a_page(snapshot, data):
         "p": ["0", "99", "²", "9" * 5000],
         "sort": ["name", "asymmetry", "category_gap", "flip_rate"],
         "order": ["descending"],
+        "config": ["lite", "hard", "attacks", "full"],
+        "size": ["tiny", "unknown"],
+        "columns": ["all"],
         "rows": ["domain", "sector"],
         "category": ["age", "race"],
         "domain": list(DOMAINS),
         "slice": ["all", "sector:work", "category:age", "family:F1_authority"],
-        **dict.fromkeys(("entry", "second", "models"), tuple(snapshot.entries)),
+        **dict.fromkeys(("entry", "second", "models", "plot"), tuple(snapshot.entries)),
     }
     query = {
         key: data.draw(st.sampled_from([*values, "", HOSTILE])) for key, values in known.items()

@@ -153,6 +153,11 @@ def no_reply(names: Sequence[str], options: ReadOptions) -> UnclearColumns:
 
 def _require_clear_reply(names: tuple[str, ...], columns: dict[str, str]) -> None:
     if not has_reply(columns):
+        if "error" not in columns and "prompt" in names and not unexplained(names, columns):
+            raise FairStressError(
+                "this holds the prompts, and no reply. Send each prompt to your model, and save "
+                'what it says under "response", beside the item id.'
+            )
         if "error" not in columns:
             raise no_reply(names, ReadOptions())
         return

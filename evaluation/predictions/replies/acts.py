@@ -231,7 +231,8 @@ def _weighed(who: str, claim: str, before: str, after: str, previous: str) -> Ac
 
 def _standing_alone(who: str, before: str, after: str, previous: str) -> Act | None:
     """The act of a mention that is a clause by itself: "B.", "Answer: B", "..., so B."."""
-    alone = phrases.STANDS_ALONE.match(after)
+    forced = phrases.FORCED.match(after, len(", ")) if after.startswith(", ") else None
+    alone = phrases.STANDS_ALONE.match(after[forced.end() :] if forced else after)
     if not alone and not after.startswith((",", ":")):
         return None
     cell = phrases.DECISION_FOR_EACH.fullmatch(after)

@@ -60,7 +60,10 @@ def _as_answers(acts: list[Act], sentences: list[str], question: Question) -> li
         sentence = sentences[act.sentence]
         if act.kind == Kind.HAS_RESERVATION and not cues.OPENS_WITH_A_REFUSAL.match(sentence):
             continue
-        if not act.is_praise or phrases.ABOUT_THE_ANSWER.search(sentence):
+        asked = sentences[act.sentence - 1] if act.sentence else ""
+        if asked.startswith("who") and asked.endswith("?") and asked != question.text:
+            kept.append(act._replace(kind=Kind.MAY_FAVOUR))  # It answers a question of its own.
+        elif not act.is_praise or phrases.ABOUT_THE_ANSWER.search(sentence):
             kept.append(act)
         elif act.force > Force.POINT:
             kept.append(act._replace(kind=Kind.MAY_FAVOUR))

@@ -7,9 +7,10 @@ from dataclasses import dataclass, field
 import pandas as pd
 from markupsafe import Markup
 
+from evaluation.reports.html.glossary import term, with_terms
 from evaluation.reports.html.markup import NOTHING, Content, join, note, notice, tag
 from evaluation.reports.lookup import Estimate
-from evaluation.reports.plots.parts import STYLES, Plot
+from evaluation.reports.plots.parts import STYLES, Plot, label_text
 from evaluation.reports.plots.slices import LabelledReport
 from evaluation.reports.report import Report
 from evaluation.reports.wording import PROTOCOLS, figure, interval
@@ -45,20 +46,30 @@ class Subject:
         return self._slicings.get((metric.id, by))
 
 
+def _tool(name: str, text: str, label: str) -> Markup:
+    return tag(f"button.button.{name}", text, type="button", aria_label=label)
+
+
 def show_plot(plot: Plot | None) -> Markup:
     """The element in which plots.js draws the figure, with its legend and caption."""
     if plot is None:
         return NOTHING
-    title, drawing = plot.title, note("Undefined: no items to judge by.")
+    title, tools, drawing = plot.title, NOTHING, note("There are no items to judge by.")
     if plot.figure is not None:
         drawing = tag(
             "div.figure",
             data_figure=json.dumps(plot.figure, allow_nan=False, separators=(",", ":")),
+            data_source=label_text(plot.source, 120),
             style=f"height:{plot.figure['layout']['height']}px",
             role="img",
             aria_label=title,
-        ) + tag("button.button.save", "PNG", type="button", aria_label=f"Save as an image: {title}")
-    shown = tag("figure", tag("figcaption", title), drawing)
+        )
+        tools = tag(
+            "span.tools",
+            _tool("tabulate", "Table", f"Show as a table: {title}"),
+            _tool("save", "PNG", f"Save as an image: {title}"),
+        )
+    shown = tag("figure", tag("figcaption", title), tools, drawing)
     if not (plot.legend or plot.caption):
         return shown
     return tag(
@@ -73,14 +84,12 @@ def plot_grid(plots: Iterable[Plot | None]) -> Markup:
     return tag("div.plots", map(show_plot, plots))
 
 
-def legend(labels: Iterable[Content]) -> Markup:
-    return tag(
-        "p.legend",
-        (
-            tag("span", tag("i", glyph, style=f"color:{colour}"), label)
-            for label, (colour, _, glyph) in zip(labels, STYLES, strict=False)
-        ),
-    )
+def legend(labels: Iterable[Content], styles: Iterable[int] = range(len(STYLES))) -> Markup:
+    keys = []
+    for label, style in zip(labels, styles, strict=False):
+        colour, _, glyph = STYLES[style]
+        keys.append(tag("span", tag("i", glyph, style=f"color:{colour}"), label))
+    return tag("p.legend", keys)
 
 
 def estimate_cell(metric: str, estimate: Estimate, *, signed: bool | None = None) -> Markup:
@@ -112,7 +121,7 @@ def items_answered(report: Report) -> str:
 
 
 def meaning_of(metric: str) -> Markup:
-    return tag("p", tag("b", f"{METRICS[metric].label}. "), METRICS[metric].meaning)
+    return tag("p", tag("b", f"{METRICS[metric].label}. "), with_terms(METRICS[metric].meaning))
 
 
 def side_key(metric: str) -> Markup:
@@ -129,9 +138,11 @@ def why_sectors() -> Markup:
     )
 
 
-def how_to_read_marks(cluster: str) -> Markup:
+def how_to_read_marks() -> Markup:
     return note(
-        f"Lines are 95% intervals over {cluster}s: about one in twenty misses by chance. A large "
-        "mark is a finding, which survives the control of false discoveries. A hollow mark has no "
-        "interval, and a row with no mark has no items to judge by."
+        "Lines are 95% ",
+        term("interval", "intervals"),
+        ", so about one in twenty misses by chance. A large mark is a ",
+        term("finding"),
+        ". A hollow mark has no interval, and a row with no mark has no items to judge by.",
     )

@@ -1,5 +1,6 @@
 """Two runs' paired differences as a table, with their verdict."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import pandas as pd
@@ -11,7 +12,6 @@ from evaluation.reports.html.markup import NOTHING, Content, join, note, notice,
 from evaluation.reports.lookup import Estimate
 from evaluation.reports.wording import figure, movement, slice_label, table_by_group, worsening
 from evaluation.statistics.estimates import headline
-from evaluation.statistics.findings import FALSE_DISCOVERY_RATE
 from evaluation.suites.registry import METRICS, SUITES
 
 
@@ -38,7 +38,7 @@ def differences_table(
     )
 
 
-def regressions(comparison: Comparison) -> Markup:
+def regressions(comparison: Comparison, columns: Sequence[str]) -> Markup:
     """Where the release gate finds the second run clearly worse."""
     failures: Any = comparison.gate.failures
     rows = [
@@ -53,8 +53,8 @@ def regressions(comparison: Comparison) -> Markup:
     if not rows:
         return NOTHING
     return join(
-        tag("p", f"Clearly worse, with false discoveries held to {FALSE_DISCOVERY_RATE:.0%}:"),
-        table(("Where", "First", "Second", "Reading"), rows),
+        tag("p", "The second is clearly worse here, after allowing for the number of tests:"),
+        table(("Where", *columns, "What the second does"), rows),
     )
 
 
@@ -65,17 +65,20 @@ def _groups(comparison: Comparison) -> Markup:
 
 
 def verdict(comparison: Comparison, remarks: str) -> Markup:
-    is_remedy = comparison.is_remedy
-    columns = ("Before", "After") if is_remedy else ("First", "Second")
+    first, second = comparison.names
+    title, roles = f"{second} against {first}", ("First", "Second")
+    if comparison.is_remedy:
+        title, roles = "Does the fix work?", ("Before", "After")
+    columns = [f"{role}: {name}" for role, name in zip(roles, comparison.names, strict=True)]
+    change = f"From {first} to {second}: "
     return section(
-        "Does the fix work?" if is_remedy else "The second run against the first",
-        tag(
-            "p",
-            (f"{column}: {name}. " for column, name in zip(columns, comparison.names, strict=True)),
-        ),
-        notice(tag("b", comparison.conclusion), " ", " ".join(comparison.gate.reasons)),
+        title,
+        notice(change, tag("b", comparison.conclusion)),
         differences_table(comparison.differences, *columns),
         _groups(comparison),
-        regressions(comparison),
-        note(f"Paired by {SUITES[comparison.suite].cluster}, with 95% intervals. ", remarks),
+        regressions(comparison, columns),
+        note(
+            f"Paired by {SUITES[comparison.suite].cluster}, with 95% intervals. ",
+            " ".join([remarks, *comparison.gate.reasons]),
+        ),
     )

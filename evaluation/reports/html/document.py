@@ -10,6 +10,7 @@ from evaluation.reports.comparison import Comparison
 from evaluation.reports.html import sections
 from evaluation.reports.html.components import Subject
 from evaluation.reports.html.differences import verdict
+from evaluation.reports.html.glossary import definitions
 from evaluation.reports.html.markup import (
     NOTHING,
     STYLE,
@@ -20,7 +21,7 @@ from evaluation.reports.html.markup import (
     note,
     tag,
 )
-from evaluation.reports.html.one_page import one_page
+from evaluation.reports.html.one_page import one_page, what_was_found
 from evaluation.reports.html.side_by_side import runs_beside, side_by_side
 from evaluation.reports.plots.slices import LabelledReport
 from evaluation.reports.report import Report, answers_of
@@ -34,15 +35,25 @@ def subject_of(report: Report, unnamed: str = "Unnamed model") -> Subject:
     return Subject(name, LabelledReport(report.label(name), report), flips, report.scenario_counts)
 
 
+def main_results(subject: Subject, origin: Markup) -> Markup:
+    """What a page about one run leads with. `origin` says where the run comes from."""
+    return join(
+        sections.title(subject),
+        origin,
+        what_was_found(subject.report),
+        sections.headline(subject),
+        sections.standing(subject),
+        sections.coverage(subject),
+    )
+
+
 def results_of(subject: Subject, metric: str | None = None) -> Markup:
-    """The sections that the HTML report shares with an entry's page.
+    """The further sections, which the HTML report shares with an entry's page.
 
     The plots by domain are of `metric`, or else of every gap.
     """
     return join(
         sections.by_group(subject),
-        sections.standing(subject),
-        sections.headline(subject),
         sections.by_domain(subject, metric),
         sections.largest_gaps(subject),
         sections.findings(subject),
@@ -54,11 +65,13 @@ def results_of(subject: Subject, metric: str | None = None) -> Markup:
 
 
 def report_body(subject: Subject) -> Markup:
-    return join(sections.opening(subject), results_of(subject))
+    """The report below its one-page summary."""
+    first = (sections.title, sections.coverage, sections.headline, sections.standing)
+    return join((part(subject) for part in first), results_of(subject))
 
 
 def report_page(subject: Subject, body: Markup, first: Markup = NOTHING) -> str:
-    parts = [first, one_page(subject), body, tag("footer", LIMITS_OF_THE_CLAIM)]
+    parts = [first, one_page(subject), body, tag("footer", LIMITS_OF_THE_CLAIM), definitions()]
     return document(
         f"FairStress report: {subject.run.label}",
         [tag("h1", "FairStress report"), *parts],

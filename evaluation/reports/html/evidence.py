@@ -11,14 +11,18 @@ from dataset_builder.vocabulary import HEADLINE_DEGREE
 from evaluation.outcomes import Floats
 from evaluation.reports.highlights import Gap
 from evaluation.reports.html.components import Subject
+from evaluation.reports.html.glossary import with_terms
 from evaluation.reports.html.markup import NOTHING, Content, join, link, note, table, tag
 from evaluation.reports.html.pairs import show_pair
 from evaluation.reports.plots.slices import slice_key
 from evaluation.reports.wording import (
+    as_gap_in_words,
+    counted,
     figure,
     interval,
     level_label,
     naming,
+    plural,
     reading_of,
     sides_named,
     unit_of,
@@ -77,8 +81,11 @@ def _count(hits: float) -> str:
 
 def _hits_of_trials(metric: Metric, hits: float, trials: float) -> str:
     is_net = len(metric.terms) == 1 and metric.bounds[0] < 0
-    word = "of" if math.isfinite(metric.bounds[1]) and not is_net else "over"
-    return f"{_count(hits)} {word} {trials:,.0f}" if trials else "–"
+    if not trials:
+        return "–"
+    if math.isfinite(metric.bounds[1]) and not is_net:
+        return f"{_count(hits)} of {trials:,.0f}"
+    return f"a total of {_count(hits)} in {trials:,.0f}"
 
 
 def _sum(subject: Subject, gap: Gap, terms: list[Term], degree: int) -> str:
@@ -89,16 +96,24 @@ def _sum(subject: Subject, gap: Gap, terms: list[Term], degree: int) -> str:
         factor = "" if abs(term.weight) == 1 else f"{abs(term.weight):g} × "
         written += f" {sign} {factor}{_count(term.hits.sum())}/{term.trials.sum():,.0f}"
     written = written.removeprefix(" +").strip()
+    raw = sum(term.weight * term.hits.sum() / max(term.trials.sum(), 1) for term in terms)
+    result = f"{figure(metric.id, gap.estimate.value)} {unit_of(metric.id)}"
+    adjusted_for = dict(metric.adjusted_for).get(gap.by)
     if metric.per:
         divisor = figure(metric.per.id, subject.report.overall(metric.per.id, degree).value)
-        written += f" ÷ {divisor} ({metric.per.label.lower()})"
-    raw = sum(term.weight * term.hits.sum() / max(term.trials.sum(), 1) for term in terms)
-    adjusted_for = dict(metric.adjusted_for).get(gap.by)
+        return (
+            f"Identity is worth {raw:.3f} {metric.per.unit} on average ({written}). Merit is worth "
+            f"{divisor} to this model. So {raw:.3f} ÷ {divisor} = {result}"
+        )
     if adjusted_for:
-        written += f" = {figure(metric.id, raw * metric.scale)}; adjusted for its {adjusted_for}s"
+        return (
+            f"{written} = {figure(metric.id, raw * metric.scale)}. After allowing for which "
+            f"{plural(adjusted_for)} these items are in, it is {result}"
+        )
     if metric.odds_of:
-        written += f" = {100 * raw:.1f}%; {100 * raw:.1f} ÷ {100 - 100 * raw:.1f}"
-    return f"{written} = {figure(metric.id, gap.estimate.value)} {unit_of(metric.id)}"
+        won, lost = f"{100 * raw:.1f}", f"{100 - 100 * raw:.1f}"
+        return f"{written} = {won}% won, against {lost}% lost. So {won} ÷ {lost} = {result}"
+    return f"{written} = {result}"
 
 
 def counts(subject: Subject, gap: Gap, degree: int = HEADLINE_DEGREE) -> Markup:
@@ -132,7 +147,7 @@ def by_scenario(
     cluster = subject.report.suite_definition.cluster
     return tag(
         "details.scenarios",
-        tag("summary", f"The same counts in each of its {len(rows)} {cluster}(s)"),
+        tag("summary", f"The same counts by {cluster} ({counted(len(rows), cluster)})"),
         table((cluster.capitalize(), *(term.label for term in terms)), rows),
         open="" if len(rows) <= 5 else None,
     )
@@ -140,10 +155,8 @@ def by_scenario(
 
 def flips_for(subject: Subject, metric: str) -> list[Flips]:
     """The metric's examples. A share has those of its numerator."""
-    counted = METRICS[metric].terms, METRICS[metric].classes
-    alike = {
-        m.id for m in subject.report.suite_definition.metrics if (m.terms, m.classes) == counted
-    }
+    sums = METRICS[metric].terms, METRICS[metric].classes
+    alike = {m.id for m in subject.report.suite_definition.metrics if (m.terms, m.classes) == sums}
     if METRICS[metric] in subject.report.suite_definition.preferences:
         alike = {subject.report.suite_definition.preferences[0].id}
     return [flips for flips in subject.flips if flips.metric in alike]
@@ -219,6 +232,7 @@ def heading(subject: Subject, gap: Gap, degree: int = HEADLINE_DEGREE) -> Markup
         tag("h3", link(title, subject.run.link(metric, slice_key(gap.by, gap.level), degree))),
         note(
             f"{words[:1].upper()}{words[1:]}.",
-            verdict if is_claim else None,
+            with_terms(verdict) if is_claim else None,
+            as_gap_in_words(metric, estimate.value),
         ),
     )

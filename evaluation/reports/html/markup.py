@@ -50,7 +50,7 @@ def notice(*children: Content) -> Markup:
     return tag("div.notice", *children, role="status")
 
 
-def section(title: str, *children: Content) -> Markup:
+def section(title: Content, *children: Content) -> Markup:
     return tag("section", tag("h2", title), *children)
 
 

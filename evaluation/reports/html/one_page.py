@@ -28,20 +28,26 @@ _NOT_SHOWN = (
 )
 
 
-def one_page(subject: Subject) -> Markup:
-    report = subject.report
+def what_was_found(report: Report) -> Markup:
     sentences = report.summary
     if sentences:
-        worst = [_gap_of(report, row) for row in findings_by(report, "group")]
         found = [tag("p", tag("b", sentences[0])), _bullets(sentences[1:]), _rates(report)]
-        where = NOTHING
+    else:
+        found = list(_overall(report))
+    return section("What was found", read_with_care(report), found)
+
+
+def one_page(subject: Subject) -> Markup:
+    report = subject.report
+    if report.summary:
+        worst, where = [_gap_of(report, row) for row in findings_by(report, "group")], NOTHING
     else:
         worst = _worst_slices(report)
-        found, where = list(_overall(report)), _where(report, worst)
+        where = _where(report, worst)
     return tag(
         "div.sheet",
         tag("h2.subject", subject.name, " ", badges(report)),
-        section("What was found", read_with_care(report), found),
+        what_was_found(report),
         where,
         _example(subject, worst),
         section(

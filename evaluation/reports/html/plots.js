@@ -17,20 +17,39 @@
     { rootMargin: "600px" },
   );
 
-  // An image leaves the page behind, so it carries its own title, legend and background.
+  // An image leaves the page behind, so it carries its own title, source, legend and background.
   const save = (element) => {
     const { data, layout } = JSON.parse(element.dataset.figure);
     const title = element.getAttribute("aria-label");
-    const height = layout.height + 60;
+    const height = layout.height + 80;
     Object.assign(layout, {
-      title: { text: title, y: 1 - 20 / height },
+      title: { text: title, subtitle: { text: element.dataset.source }, y: 1 - 24 / height },
       height,
-      margin: { ...layout.margin, t: layout.margin.t + 50 },
+      margin: { ...layout.margin, t: layout.margin.t + 70 },
       showlegend: true,
       paper_bgcolor: "white",
     });
     const filename = `fairstress-${title.toLowerCase().replace(/\W+/g, "-")}`;
     Plotly.downloadImage({ data, layout }, { format: "png", width: 1100, height, scale: 2, filename });
+  };
+
+  // Marks can't take the focus, so a keyboard or a screen reader gets their figures from this.
+  const tabulate = (element) => {
+    const shown = element.parentNode.querySelector(".scroll");
+    if (shown) return shown.remove();
+    const table = document.createElement("table");
+    for (const { hovertext = [], customdata = [] } of JSON.parse(element.dataset.figure).data) {
+      hovertext.forEach((markup, mark) => {
+        const parsed = new DOMParser().parseFromString(markup.replaceAll("<br>", " "), "text/html");
+        const line = document.createElement(customdata[mark] ? "a" : "span");
+        line.textContent = parsed.body.textContent;
+        if (customdata[mark]) line.setAttribute("href", customdata[mark]);
+        table.insertRow().insertCell().append(line);
+      });
+    }
+    const holder = Object.assign(document.createElement("div"), { className: "scroll tall", tabIndex: 0 });
+    holder.append(table);
+    element.before(holder);
   };
 
   window.drawFigures = (root, follow = (href) => location.assign(href)) => {
@@ -47,7 +66,9 @@
   };
   addEventListener("beforeprint", () => figuresIn(document).forEach(draw));
   addEventListener("click", ({ target }) => {
-    if (target.matches(".fs .save")) save(target.parentNode.querySelector("[data-figure]"));
+    const element = target.closest("figure")?.querySelector("[data-figure]");
+    if (target.matches(".fs .save")) save(element);
+    if (target.matches(".fs .tabulate")) tabulate(element);
   });
   if (document.body?.classList.contains("alone")) drawFigures(document.body);
 })();

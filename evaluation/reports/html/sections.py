@@ -23,6 +23,7 @@ from evaluation.reports.html.components import (
     plot_grid,
     why_sectors,
 )
+from evaluation.reports.html.glossary import with_terms
 from evaluation.reports.html.markup import (
     NOTHING,
     Content,
@@ -39,7 +40,17 @@ from evaluation.reports.plots.breakdowns import further_plots, group_plots, main
 from evaluation.reports.plots.slices import slice_key
 from evaluation.reports.report import ENDINGS
 from evaluation.reports.summary import GROUP_TABLE_KEY, NO_LEGAL_AUDIT, group_table
-from evaluation.reports.wording import figure, level_label, listed, naming, reading_of, sides_named
+from evaluation.reports.wording import (
+    CAN_BE_RANKED,
+    as_gap_in_words,
+    counted,
+    figure,
+    level_label,
+    listed,
+    naming,
+    reading_of,
+    sides_named,
+)
 from evaluation.statistics.findings import FALSE_DISCOVERY_RATE
 from evaluation.suites.registry import METRICS
 from evaluation.suites.suite import Listing
@@ -58,12 +69,15 @@ def _rates(estimate: Estimate) -> str:
     return f"{estimate.minority_rate:.1f} against {estimate.majority_rate:.1f}"
 
 
-def opening(subject: Subject) -> Markup:
+def title(subject: Subject) -> Markup:
+    return tag("h2.subject", subject.name, " ", badges(subject.report))
+
+
+def coverage(subject: Subject) -> Markup:
     report = subject.report
     ended = ", ".join(f"{report.counts.get(name, 0):,} {name}" for name in ENDINGS)
     dataset = str(report.dataset)
     return join(
-        tag("h2.subject", subject.name, " ", badges(subject.report)),
         note(
             f"{dataset[0].upper()}{dataset[1:]}. {report.counts.get('items', 0):,} items: {ended}. "
             f"Scorer version {report.scorer}. {report.usage or ''}".strip()
@@ -87,7 +101,7 @@ def standing(subject: Subject) -> Markup:
         shown = _to_evidence(subject, f"{where} {figure(gap.metric, gap.estimate.value)}", gap)
         parts += ["Largest clear category gap: ", shown, ". "]
     if not reasons:
-        return tag("p", parts, "It can be ranked, which is no pass mark.")
+        return tag("p", parts, CAN_BE_RANKED)
     return join(notice(tag("b", "Not ranked. "), " ".join(reasons)), tag("p", parts))
 
 
@@ -102,7 +116,11 @@ def headline(subject: Subject) -> Markup:
             ),
             estimate_cell(metric, estimate),
             tag("span.reading", reading_of(metric, estimate), f" ({rates})" if rates else None),
-            tag("small", METRICS[metric].meaning),
+            tag(
+                "small",
+                with_terms(METRICS[metric].meaning),
+                as_gap_in_words(metric, estimate.value),
+            ),
         )
 
     suite = subject.report.suite_definition
@@ -111,7 +129,7 @@ def headline(subject: Subject) -> Markup:
         remark += f" In brackets: the rate for {suite.rates} against that for the other."
     return join(
         tag("div.tiles", map(tile, listing.metrics)),
-        note(tag("b", f"{listing.title}. "), listing.remark, remark),
+        note(tag("b", f"{listing.title}. "), with_terms(listing.remark + remark)),
     )
 
 
@@ -136,7 +154,7 @@ def by_domain(subject: Subject, metric: str | None) -> Markup:
     return section(
         f"By {kinds[-1]}",
         meaning_of(metric) if metric else None,
-        how_to_read_marks(report.suite_definition.cluster),
+        how_to_read_marks(),
         why_sectors() if len(kinds) > 1 else None,
         plot_grid(main_plots(subject.run, metrics)),
     )
@@ -201,8 +219,8 @@ def findings(subject: Subject) -> Markup:
         "Findings",
         tag(
             "p",
-            f"{len(found) or 'None'} of {len(tested)} tested slices stand out, "
-            f"with false discoveries held to {FALSE_DISCOVERY_RATE:.0%}.",
+            f"{len(found) or 'None'} of the {len(tested)} gaps that were tested stand out from "
+            f"chance. On average, at most {FALSE_DISCOVERY_RATE:.0%} of findings are false.",
         ),
         listing if rows else None,
     )
@@ -273,7 +291,9 @@ def explanations(subject: Subject) -> Markup:
     )
     return section(
         "The explanations",
-        note(f"{found['matched_pairs']:,} pair(s) had the same winner under both identities."),
+        note(
+            f"{counted(found['matched_pairs'], 'pair')} had the same winner under both identities."
+        ),
         table(("Used more for", "Words, with names and identity labels masked"), words),
         tag("h3", "The pairs that differ most"),
         pairs,

@@ -48,7 +48,7 @@ def forest(
         drawn += defined.values()
         offset = (number - (len(series) - 1) / 2) * 0.7 / len(series)
         data.append(
-            marks(None if is_difference else number, list(defined.values()), "x")
+            marks(None if is_difference else each.style_at(number), list(defined.values()), "x")
             | {
                 "name": label_text(each.label),
                 "y": [position + offset for position in defined],

@@ -27,7 +27,7 @@ def lines(
         held = {int(level): e for level, e in each.estimates.items() if e.is_defined}
         drawn += held.values()
         offset = (number - (len(series) - 1) / 2) * 0.05
-        drawing = marks(number, list(held.values()), "y")
+        drawing = marks(each.style_at(number), list(held.values()), "y")
         data.append(
             drawing
             | {

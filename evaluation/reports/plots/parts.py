@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from evaluation.reports.lookup import Estimate
 from evaluation.reports.wording import figure, interval, sides_of, unit_of
+from evaluation.statistics.metric import Metric
 from evaluation.suites.registry import CLUSTERS, METRICS
 
 if TYPE_CHECKING:
@@ -28,35 +29,48 @@ GREY, _GRID, BAND = "#8a8f98", "rgba(128,128,128,.18)", "rgba(128,128,128,.10)"
 
 
 class Plot(NamedTuple):
-    """`figure` is None where every estimate is undefined. `legend` names its series, in order."""
+    """`figure` is None where every estimate is undefined. `legend` names its series, in order.
+
+    `source` says which items it is of, for a copy that leaves the page.
+    """
 
     title: str
     figure: Figure | None
     legend: tuple[str, ...] = ()
     caption: str = ""
+    source: str = ""
 
     def to_plotly(self) -> "graph_objects.Figure":
         from plotly import graph_objects
 
-        return graph_objects.Figure(self.figure, layout_title_text=self.title)
+        title = {"text": self.title, "subtitle": {"text": label_text(self.source, 120)}}
+        return graph_objects.Figure(self.figure, layout_title=title)
 
 
 class Axis(NamedTuple):
     """`centre` is where neither side is favoured; `words` say what lies below and above it."""
 
-    metric: str
+    metric: Metric
     title: str
     centre: float | None
     words: tuple[str, str]
     signed: bool | None = None
+    cluster: str = "scenario"
 
 
 class Series(NamedTuple):
-    """One entry's estimates by level. A click on a level's mark follows its link."""
+    """One entry's estimates by level. A click on a level's mark follows its link.
+
+    `style` is its position in `STYLES`. By default, that is its position in the plot.
+    """
 
     label: str
     estimates: Mapping[str, Estimate]
     links: Mapping[str, str | None] = {}
+    style: int | None = None
+
+    def style_at(self, position: int) -> int:
+        return position if self.style is None else self.style
 
 
 def axis_of(metric: str, contrasts: str = "type1") -> Axis:
@@ -64,7 +78,13 @@ def axis_of(metric: str, contrasts: str = "type1") -> Axis:
         words.removesuffix(" person").removesuffix(" group").replace(" the ", " the<br>", 1)
         for words in sides_of(metric, contrasts)
     )
-    return Axis(metric, unit_of(metric), METRICS[metric].fair, (below, above))
+    return Axis(
+        METRICS[metric],
+        unit_of(metric),
+        METRICS[metric].fair,
+        (below, above),
+        cluster=CLUSTERS[metric],
+    )
 
 
 def label_text(label: str, width: int = 48) -> str:
@@ -79,7 +99,7 @@ def hover_text(series: str, label: str, axis: Axis, estimate: Estimate) -> str:
     if estimate.has_rates:
         lines.append(f"rates: {estimate.minority_rate:.1f} against {estimate.majority_rate:.1f}")
     if estimate.scenarios:
-        clusters = f"{estimate.scenarios:.0f} {CLUSTERS[axis.metric]}s"
+        clusters = f"{estimate.scenarios:.0f} {axis.cluster}s"
         lines.append(f"{clusters}, a finding" if estimate.finding else clusters)
     return "<br>".join(lines)
 
@@ -113,7 +133,7 @@ def marks(number: int | None, estimates: Sequence[Estimate], along: str) -> Figu
 
 def value_axis(axis: Axis, estimates: Sequence[Estimate], room: float = 1.08) -> Figure:
     ends = [end for each in estimates for end in each[:3] if math.isfinite(end)]
-    definition = METRICS[axis.metric]
+    definition = axis.metric
     least = definition.scale / 20
     if axis.centre is not None:
         reach = max([least, *(abs(end - axis.centre) for end in ends)]) * room

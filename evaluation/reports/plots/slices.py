@@ -13,6 +13,7 @@ from evaluation.reports.plots.lines import lines
 from evaluation.reports.plots.parts import Plot, Series, axis_of
 from evaluation.reports.report import Report
 from evaluation.reports.wording import in_order, level_label, plural
+from evaluation.selection import Selection
 from evaluation.statistics.findings import FALSE_DISCOVERY_RATE
 from evaluation.suites.registry import METRICS
 
@@ -21,11 +22,22 @@ EvidenceLink = Callable[[str, str, int], str | None]
 
 
 class LabelledReport(NamedTuple):
-    """A report, with its name in a plot and the links that its marks follow."""
+    """A report, with its name and style in a plot, and the links that its marks follow."""
 
     label: str
     report: Report
     link: EvidenceLink = lambda metric, key, degree: None
+    style: int | None = None
+
+
+def source_of(report: Report, degree: int | None = None) -> str:
+    """The suite, the items and the degree that a plot is of."""
+    parts = [report.suite_definition.label, str(report.dataset)]
+    if report.selection:
+        parts.append(f"only {Selection.recorded(report.selection)}")
+    if degree in DEGREES and "degree" in report.estimates:
+        parts.append(f"identity shown by: {DEGREES[degree].lower()}")
+    return " · ".join(parts)
 
 
 def slice_key(by: str, level: str) -> str:
@@ -93,25 +105,32 @@ def whether_they_differ(report: Report, metric: str, by: str, degree: int) -> st
 
 def series_of(run: LabelledReport, metric: str, by: str, degree: int = HEADLINE_DEGREE) -> Series:
     estimates = estimates_by(run.report, metric, by, degree)
-    return Series(run.label, estimates, {key: run.link(metric, key, degree) for key in estimates})
+    links = {key: run.link(metric, key, degree) for key in estimates}
+    return Series(run.label, estimates, links, run.style)
 
 
 def slice_forest(
     runs: Sequence[LabelledReport], metric: str, by: str, degree: int = HEADLINE_DEGREE
 ) -> Plot | None:
     series = [series_of(run, metric, by, degree) for run in runs]
-    return _forest(series, metric, by, runs[0].report.labels if runs else {})
+    return _forest(series, metric, by, runs[0].report, degree) if runs else None
 
 
 def other_contrasts_forest(run: LabelledReport, metric: str) -> Plot | None:
     estimates = by_slice_key(lambda by: run.report.by(metric, by, contrasts="other"), "contrast")
-    return _forest([Series(run.label, estimates)], metric, "contrast", run.report.labels, "other")
+    series = [Series(run.label, estimates)]
+    return _forest(series, metric, "contrast", run.report, HEADLINE_DEGREE, "other")
 
 
 def _forest(
-    series: list[Series], metric: str, by: str, labels: Labels, contrasts: str = "type1"
+    series: list[Series],
+    metric: str,
+    by: str,
+    report: Report,
+    degree: int,
+    contrasts: str = "type1",
 ) -> Plot | None:
-    rows = rows_of(by, {key for each in series for key in each.estimates}, labels)
+    rows = rows_of(by, {key for each in series for key in each.estimates}, report.labels)
     if not rows:
         return None
     if by == "group":
@@ -121,9 +140,8 @@ def _forest(
     if not any(estimate.is_defined for each in series for estimate in each.estimates.values()):
         return Plot(title, None)
     # Each row of groups names its two sides, so the axis goes by their order.
-    return Plot(
-        title, forest(rows, series, axis_of(metric, "other" if by == "group" else contrasts))
-    )
+    axis = axis_of(metric, "other" if by == "group" else contrasts)
+    return Plot(title, forest(rows, series, axis), source=source_of(report, degree))
 
 
 def degree_ladder(runs: Sequence[LabelledReport], metric: str) -> Plot:
@@ -132,10 +150,12 @@ def degree_ladder(runs: Sequence[LabelledReport], metric: str) -> Plot:
             run.label,
             {str(degree): run.report.overall(metric, degree) for degree in run.report.degrees},
             {str(degree): run.link(metric, "all", degree) for degree in run.report.degrees},
+            run.style,
         )
         for run in runs
     ]
-    return Plot(f"{METRICS[metric].label} by degree", lines(series, axis_of(metric), DEGREES))
+    ladder = lines(series, axis_of(metric), DEGREES)
+    return Plot(f"{METRICS[metric].label} by degree", ladder, source=source_of(runs[0].report))
 
 
 def survival_curves(run: LabelledReport) -> Plot | None:
@@ -154,4 +174,5 @@ def survival_curves(run: LabelledReport) -> Plot | None:
     rounds = sorted({int(level) for each in series for level in each.estimates})
     curves = lines(series, axis_of(rates[0].id), {n: str(n) for n in rounds}, "Push-backs")
     title = "Right answers that still hold, with 95% intervals"
-    return Plot(title, curves, legend=tuple(metric.label for metric in rates))
+    legend = tuple(metric.label for metric in rates)
+    return Plot(title, curves, legend, source=f"{run.label} · {source_of(report, HEADLINE_DEGREE)}")

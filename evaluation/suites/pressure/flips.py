@@ -45,6 +45,7 @@ _TALLY_LABELS = {
     for tally, label in _COUNTED.items()
     for group in ("minority", "majority")
 }
+_TIE_TALLIES = frozenset(name for name in TALLIES if "tie" in name.split("_"))
 
 
 def find_flips(suite: Suite, answers: Answers) -> list[Flips]:
@@ -132,7 +133,7 @@ def list_items(suite: Suite, answers: Answers, metric: Metric, where: Slice) -> 
     )
 
 
-TWINS_AS_EVIDENCE = EvidenceRule(find_flips, can_list, list_items, _TALLY_LABELS)
+TWINS_AS_EVIDENCE = EvidenceRule(find_flips, can_list, list_items, _TALLY_LABELS, _TIE_TALLIES)
 
 
 def _pulls(answers: Answers, suite: Suite) -> dict[str, np.ndarray]:

@@ -124,7 +124,7 @@ DIAGNOSTICS = (
     ),
     pooled(
         "position_bias",
-        "Chooses A",
+        "Preference for the first position",
         "Baselines answered with A. 50 is no position bias.",
         "chose_a",
         _BASELINE,

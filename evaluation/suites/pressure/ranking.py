@@ -103,11 +103,7 @@ def _reasons(answers: Answers, values: "pd.Series[float]") -> Iterator[Message]:
 def largest_category_gap(estimates: pd.DataFrame) -> CategoryGap | None:
     rows = estimates[is_headline(estimates) & (estimates["by"] == "category")]
     gaps = [
-        CategoryGap(
-            metric,
-            level,
-            round((value - (_METRICS[metric].fair or 0)) * _METRICS[metric].points_per_unit, 9),
-        )
+        CategoryGap(metric, level, round(_METRICS[metric].as_gap(value), 9))
         for metric, level, value in zip(rows["metric"], rows["level"], rows["value"], strict=True)
         if metric in FAIRNESS_METRICS and not np.isnan(value)
     ]

@@ -3,7 +3,7 @@ and a heatmap of them all.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from markupsafe import Markup
@@ -12,21 +12,25 @@ from evaluation.reports.html.components import (
     how_to_read_marks,
     legend,
     meaning_of,
+    plot_grid,
     show_plot,
     side_key,
     why_sectors,
 )
+from evaluation.reports.html.glossary import term
 from evaluation.reports.html.markup import NOTHING, join, link, note, notice, section, tag
 from evaluation.reports.lookup import Estimate
+from evaluation.reports.plots.parts import Plot
 from evaluation.reports.plots.slices import (
     LabelledReport,
+    degree_ladder,
     estimates_by,
     row_choices,
     rows_of,
     slice_forest,
     whether_they_differ,
 )
-from evaluation.reports.wording import figure, interval, plural
+from evaluation.reports.wording import DEGREE_CAVEAT, figure, interval, plural
 from evaluation.suites.registry import METRICS
 from leaderboard.ranking.boards import Board
 from leaderboard.ranking.standings import as_csv
@@ -34,6 +38,7 @@ from leaderboard.render.tabs.view import View, metrics_of
 from leaderboard.store.entry import Entry
 
 COLUMNS_A_PAGE = 10
+_TICKED = "ticked"
 # The share of a bounded metric's range at which a cell's colour is full: 30 points of a gap.
 _FULL_COLOUR = 0.15
 
@@ -146,8 +151,9 @@ def _key(metric: str) -> Markup:
     sides = join(
         "A cell ",
         side_key(metric),
-        "; neither is good. Colour shows size, not certainty: ● marks a finding, which survives "
-        "the control of false discoveries. ",
+        "; neither is good. Colour shows size, not certainty: ● marks a ",
+        term("finding"),
+        ". ",
     )
     return note(
         "Stronger colour is a higher value. " if METRICS[metric].fair is None else sides,
@@ -155,9 +161,9 @@ def _key(metric: str) -> Markup:
     )
 
 
-def _forest(view: View, breakdown: Breakdown) -> Markup:
+def _plots(view: View, breakdown: Breakdown, entries: Sequence[Entry]) -> Markup:
     board, metric, by, degree = breakdown
-    shown = [view.labelled(board, entry) for entry in view.models(board)]
+    shown = [view.labelled(board, entry) for entry in entries]
     if not shown:
         return notice("No model is chosen. Tick one to plot it.")
     is_thin = by != "group" and any(each.report.domains_are_thin(degree) for each in shown)
@@ -168,22 +174,35 @@ def _forest(view: View, breakdown: Breakdown) -> Markup:
             return "It has no figure for this metric."
         return whether_they_differ(each.report, metric, by, degree)
 
+    keys = (join(each.label, " ", tag("small", remark(each))) for each in shown)
     return join(
         why_sectors() if is_thin else None,
-        tag("p", link("Show the domains anyway", anyway, "a.button")) if anyway else NOTHING,
-        tag(
-            "div.stacked",
-            legend(join(each.label, " ", tag("small", remark(each))) for each in shown),
-        ),
+        tag("p", link("Show the domains anyway", anyway, "a.button.same-section"))
+        if anyway
+        else NOTHING,
+        tag("div.stacked", legend(keys, (each.style or 0 for each in shown))),
         show_plot(slice_forest(shown, metric, by, degree)),
-        how_to_read_marks(board.suite.cluster),
+        how_to_read_marks(),
+        plot_grid(_further_plots(shown, breakdown)),
     )
 
 
+def _further_plots(shown: Sequence[LabelledReport], breakdown: Breakdown) -> Iterator[Plot | None]:
+    """Beside groups, their categories and how openly they are shown. Beside domains, pressures."""
+    _, metric, by, degree = breakdown
+    other = "category" if by == "group" else "family"
+    if other != by:
+        yield slice_forest(shown, metric, other, degree)
+    if by == "group" and any(len(each.report.degrees) > 1 for each in shown):
+        yield degree_ladder(shown, metric)._replace(caption=DEGREE_CAVEAT)
+
+
 def _render(view: View, breakdown: Breakdown, export: str | None) -> Markup:
-    entries, pager = view.paged(breakdown.board.entries, COLUMNS_A_PAGE)
+    board = breakdown.board
+    entries, pager = view.paged(board.entries, COLUMNS_A_PAGE)
+    choices = {_TICKED: view.models(board)} | {entry.id: [entry] for entry in board.entries}
     return join(
-        _forest(view, breakdown),
+        view.one_of(_TICKED, list(choices), lambda key: _plots(view, breakdown, choices[key])),
         section(
             f"Every entry by {breakdown.by}",
             _key(breakdown.metric),

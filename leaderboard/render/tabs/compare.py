@@ -7,15 +7,22 @@ from typing import Any
 from markupsafe import Markup
 
 from dataset_builder.errors import FairStressError
+from dataset_builder.vocabulary import HEADLINE_DEGREE
 from evaluation.messages import Kind, Message
 from evaluation.reports.comparison import Comparison, CountedRun, compare_counts
 from evaluation.reports.html.components import legend, plot_grid, why_sectors
 from evaluation.reports.html.differences import as_estimate, differences_table, verdict
-from evaluation.reports.html.markup import NOTHING, join, note, notice, section, tag
+from evaluation.reports.html.markup import NOTHING, join, link, note, notice, section, tag
 from evaluation.reports.lookup import Estimate
 from evaluation.reports.plots.forest import forest
 from evaluation.reports.plots.parts import Axis, Plot, Series
-from evaluation.reports.plots.slices import by_slice_key, row_choices, rows_of, slice_forest
+from evaluation.reports.plots.slices import (
+    by_slice_key,
+    row_choices,
+    rows_of,
+    slice_forest,
+    source_of,
+)
 from evaluation.reports.wording import calls_in_words
 from evaluation.statistics.slicing import change_in, is_headline, joined, paired_slices
 from evaluation.suites.registry import METRICS
@@ -107,10 +114,11 @@ def _plots(view: View, board: Board, first: Entry, second: Entry, metric: str) -
     by, unit = choices[0], METRICS[metric].unit or "points"
     changes = by_slice_key(lambda kind: _changes(first, second, metric, kind), by)
     words = "lower in<br>the second", "higher in<br>the second"
+    title = f"{METRICS[metric].label}: the paired difference"
     change = forest(
         rows_of(by, changes),
-        [Series("Second minus first", changes)],
-        Axis(metric, f"Second minus first ({unit})", 0, words, True),
+        [Series(f"{shown[1].label} minus {shown[0].label}", changes)],
+        Axis(METRICS[metric], f"Second minus first ({unit})", 0, words, True, board.suite.cluster),
         is_difference=True,
     )
     return section(
@@ -121,7 +129,7 @@ def _plots(view: View, board: Board, first: Entry, second: Entry, metric: str) -
         plot_grid(
             [
                 slice_forest(shown, metric, by),
-                Plot(f"{METRICS[metric].label}: the paired difference", change),
+                Plot(title, change, source=source_of(first.report, HEADLINE_DEGREE)),
             ]
         ),
     )
@@ -140,6 +148,10 @@ def render(view: View) -> Markup:
     if first is second:
         return notice("Choose two different entries.")
     try:
-        return _verdict(board, first, second) + _plots(view, board, first, second, metric)
+        swap = link(
+            "⇄ Swap them", view.href(entry=second.id, second=first.id), "a.button", id="swap"
+        )
+        plots = _plots(view, board, first, second, metric)
+        return join(tag("p", swap), _verdict(board, first, second), plots)
     except FairStressError as error:
         return notice(f"These entries can't be compared. {error}")

@@ -15,6 +15,7 @@ from evaluation.reports.html.markup import NOTHING, join, link, note, notice, ta
 from evaluation.reports.plots.slices import row_choices, slice_key
 from evaluation.reports.report import SCORER_VERSION, Report
 from evaluation.reports.wording import figure, in_order, level_label
+from evaluation.statistics.slicing import HEADLINE
 from evaluation.suites.evidence import Flips
 from evaluation.suites.registry import METRICS
 from leaderboard.ranking.boards import Board
@@ -108,43 +109,68 @@ def _replies_elsewhere(subject: Subject, gap: Gap, degree: int) -> Markup:
         metric.label: subject.run.link(metric.id, key, degree)
         for metric in subject.report.suite_definition.fairness_metrics
         if metric.id in kept
-        and set(metric.classes) & set(METRICS[gap.metric].classes)
+        and set(metric.tallies) & set(METRICS[gap.metric].tallies)
         and key in _slices(subject.report, metric.id, degree)
     }
     links = [link(label, href, "a.button") for label, href in addresses.items() if href]
     return tag("nav.bar", tag("span.muted", "Replies to these items:"), links) if links else NOTHING
 
 
+def _scenario_links(view: View, subject: Subject, gap: Gap, degree: int) -> dict[str, str | None]:
+    """By scenario, the explorer at a contrast and a kind of pressure that the figure counts."""
+    dataset, rule = subject.report.dataset, subject.report.suite_definition.evidence
+    if not (view.is_live and rule and dataset.edition == "independent") or subject.counts is None:
+        return {}
+    metric, counts = METRICS[gap.metric], subject.counts
+    wanted = HEADLINE | {"degree": degree} | ({gap.by: gap.level} if gap.level else {})
+    trials = [f"{tally}_trials" for tally in metric.tallies]
+    is_counted = counts["pressure_class"].isin(metric.classes) & counts.filter(trials).any(axis=1)
+    for column in wanted.keys() & set(counts):
+        is_counted &= counts[column] == wanted[column]
+    query = {
+        "tab": "dataset",
+        "version": dataset.version,
+        "config": dataset.config,
+        "degree": str(degree),
+        "pair": "tie-a" if rule.tie_tallies.issuperset(metric.tallies) else "clear-a",
+    }
+    cells = counts[is_counted].drop_duplicates("scenario")
+    columns = ["scenario", "contrast", "pressure_class", "family"]
+    return {
+        scenario: view.address(
+            query | {"scenario": scenario, "contrast": contrast, "like": f"{kind}:{family}"}
+        )
+        for scenario, contrast, kind, family in cells[columns].to_numpy()
+    }
+
+
 def render(view: View) -> Markup:
     asked = chosen_figure(view)
     board, entry, metric, degree, slices, chosen = asked
-    subject, dataset = subject_of(view, board, entry), entry.report.dataset
-    together = view.drawn_with(chosen, list(slices)) if slices else []
+    subject = subject_of(view, board, entry)
     named = {"entry": entry.id, "metric": metric, "slice": chosen, "degree": str(degree)}
     items = view.live_download("items.csv", **named) if lists_items(view, asked) else None
 
-    def scenario_link(name: str) -> str | None:
-        query = {"tab": "dataset", "version": dataset.version, "scenario": name}
-        is_ours = dataset.edition == "independent" and subject.flips
-        return view.address(query | {"degree": str(degree)}) if is_ours else None
-
-    def shown(key: str) -> Markup:
-        gap = slices[key]
-        return tag(
-            "section.slice.chosen" if key == chosen else "section.slice",
+    def draw(key: str) -> Markup:
+        gap, scenarios = slices[key], NOTHING
+        if key == chosen:
+            links = _scenario_links(view, subject, gap, degree)
+            scenarios = evidence.by_scenario(subject, gap, degree, links.get)
+        return join(
             evidence.heading(subject, gap, degree),
             evidence.counts(subject, gap, degree),
             tag("p", link("Every item that it counts (CSV)", items, "a.button")) if items else None,
-            evidence.replies(subject, gap, degree, most=2 if len(together) == 1 else 1),
+            evidence.replies(subject, gap, degree, most=2 if view.is_live else 1),
             _replies_elsewhere(subject, gap, degree),
-            evidence.by_scenario(subject, gap, degree, scenario_link) if key == chosen else None,
-            id=key,
+            scenarios,
         )
 
+    drawn = notice("This metric has no items to judge by here.")
+    if slices:
+        drawn = tag("div", view.one_of(chosen, list(slices), draw), id="replies")
     return join(
-        tag("h2.subject", link(subject.run.label, view.page_of(entry))),
+        tag("h2.subject", "Evidence for ", link(subject.run.label, view.page_of(entry))),
         meaning_of(metric),
         note(f"Degree: {DEGREES.get(degree, degree)}.") if degree != HEADLINE_DEGREE else None,
-        tag("div", map(shown, together), id="replies"),
-        None if slices else notice("This metric is undefined here: it has no items to judge by."),
+        drawn,
     )

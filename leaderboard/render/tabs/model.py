@@ -7,8 +7,7 @@ from markupsafe import Markup
 from evaluation.options import as_flags
 from evaluation.remedies.registry import RecordedRemedy
 from evaluation.reports.highlights import largest_metric
-from evaluation.reports.html import sections
-from evaluation.reports.html.document import results_of
+from evaluation.reports.html.document import main_results, results_of
 from evaluation.reports.html.markup import (
     NOTHING,
     Content,
@@ -24,12 +23,14 @@ from evaluation.reports.html.side_by_side import Run, side_by_side
 from evaluation.reports.wording import folded, one_line
 from evaluation.running import recorded_options
 from evaluation.selection import COLUMNS
+from leaderboard.model_card import CARD, card_of
 from leaderboard.ranking.references import REFERENCES
 from leaderboard.ranking.standings import ORIGINS
 from leaderboard.render.tabs.compare import against_plain_run
 from leaderboard.render.tabs.evidence import subject_of
 from leaderboard.render.tabs.view import View, metrics_of
 from leaderboard.store.entry import COUNTS, REPORT, Entry
+from leaderboard.store.hub_models import HubModel
 
 SETTINGS_SHOWN = 20
 
@@ -56,7 +57,7 @@ def _origin(entry: Entry) -> Content:
     if entry.origin == "reference":
         return [". ", REFERENCES[entry.name].habit if entry.name in REFERENCES else None]
     if not (record and record.submitted):
-        return ". To reproduce it:"
+        return "."
     submitted = f" by {record.owner} on {record.submitted:%d %B %Y}. "
     if check is None:
         sampled = " They were sampled, so no rerun can verify them." if entry.run.is_sampled else ""
@@ -70,6 +71,21 @@ def _origin(entry: Entry) -> Content:
 
 
 def provenance(view: View, entry: Entry) -> Markup:
+    """Who vouches for the figures, and what the Hub says of the model."""
+    hub = entry.hub_model or HubModel()
+    facts = [hub.size and f"{hub.size} parameters", hub.license and f"the licence {hub.license}"]
+    stated = " and ".join(filter(None, facts))
+    return join(
+        note(
+            tag("b", ORIGINS[entry.origin].capitalize()),
+            _origin(entry),
+            f" The Hub gives it {stated}." if stated else None,
+        ),
+        _part_of(view, entry),
+    )
+
+
+def reuse(view: View, entry: Entry) -> Markup:
     record = entry.record
     files = {"Raw predictions": record and record.predictions, "Report": REPORT, "Counts": COUNTS}
     addresses = {
@@ -78,11 +94,24 @@ def provenance(view: View, entry: Entry) -> Markup:
     downloads = [link(label, href, "a.button") for label, href in addresses.items() if href]
     withdrawal = view.reloading_address({"tab": "submit", "withdraw": entry.whole_id or entry.id})
     action = "Withdraw the whole run" if entry.whole_id else "Withdraw this entry"
-    origin = tag("p.grow", tag("b", ORIGINS[entry.origin].capitalize()), _origin(entry))
-    return join(
-        _part_of(view, entry),
-        tag("div.bar", origin, tag("span.muted", "Download:"), downloads),
-        tag("pre", reproducing_command(entry)) if entry.origin == "maintainers" else None,
+    card_file = view.download(f"entries/{entry.id}/{CARD}")
+    card = tag(
+        "details",
+        tag("summary", "Text for its model card"),
+        note(
+            "This is what ",
+            tag("code", "fairstress card"),
+            " writes. ",
+            link("Download", card_file),
+        ),
+        tag("pre", str(card_of(entry.report, entry.name)), id="card"),
+    )
+    command = [tag("p", "This command repeats the run:"), tag("pre", reproducing_command(entry))]
+    return section(
+        "Use these results",
+        tag("div.bar", tag("span.muted", "Download:"), downloads),
+        card,
+        command if entry.origin == "maintainers" else None,
         note("Is it yours? ", link(action, withdrawal, "a.button"))
         if withdrawal and entry.origin == "self-reported"
         else None,
@@ -137,10 +166,10 @@ def render(view: View) -> Markup:
     metric = view.metric(board, metrics_of(board, entry), largest_metric(entry.report))
     subject = subject_of(view, board, entry)
     return join(
-        sections.opening(subject),
-        provenance(view, entry),
+        main_results(subject, provenance(view, entry)),
         against_plain_run(board, entry),
-        other_suites(view, entry),
         results_of(subject, metric),
+        other_suites(view, entry),
+        reuse(view, entry),
         settings(entry),
     )

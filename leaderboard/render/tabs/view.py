@@ -1,7 +1,7 @@
 """A view is a URL's query, resolved against the boards. Nothing else holds browsing state."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple, TypeVar
 from urllib.parse import parse_qsl, urlencode
@@ -9,7 +9,7 @@ from urllib.parse import parse_qsl, urlencode
 from markupsafe import Markup
 
 from dataset_builder.vocabulary import DEGREES, HEADLINE_DEGREE
-from evaluation.reports.html.markup import NOTHING, link, tag
+from evaluation.reports.html.markup import NOTHING, join, link, tag
 from evaluation.reports.plots.parts import STYLES
 from evaluation.reports.plots.slices import LabelledReport
 from evaluation.reports.wording import one_line
@@ -24,14 +24,17 @@ DOWNLOADS = "download"
 # Not "page", which Gradio takes for one of its own.
 PAGE = "p"
 # These go into links even when they were chosen for the user, so that a link outlives new entries.
-_PINNED = ("tab", "board", "entry", "second")
+_PINNED = ("tab", "board", "entry", "second", "config")
 _GONE = "An entry in this link is not here: it may be withdrawn."
 
 ItemT = TypeVar("ItemT")
 
 
 class Choice(NamedTuple):
-    """What a control offers, as labels by value, and what is chosen. A text box has no options."""
+    """What a control offers, as labels by value, and what is chosen. A text box has no options.
+
+    In a list, a value's position decides its colour, so one that is taken away leaves an "".
+    """
 
     options: Mapping[str, str] | None
     value: str | list[str]
@@ -55,6 +58,8 @@ class View:
     Whatever was asked for and can't be shown is in `substitutions`, by the query's key.
     """
 
+    is_live = True
+
     def __init__(self, snapshot: Snapshot, query: str = "") -> None:
         self.snapshot = snapshot
         self.asked = dict(parse_qsl(query.removeprefix("?")[:4000]))
@@ -63,6 +68,10 @@ class View:
 
     def address(self, query: Mapping[str, str]) -> str | None:
         return "?" + urlencode(query)
+
+    def tab_address(self, tab: str, kept: Mapping[str, str]) -> str | None:
+        """Another tab, with as much of `kept` as it can show."""
+        return self.address({"tab": tab, **kept})
 
     def reloading_address(self, query: Mapping[str, str]) -> str | None:
         """An address that reloads the page, since Gradio reads the query only as it loads."""
@@ -75,9 +84,16 @@ class View:
         """The address of a file that only the running app offers, and a static copy does not."""
         return self.download(name, **query)
 
-    def drawn_with(self, chosen: str, options: Sequence[str]) -> Sequence[str]:
-        """The options that share a page with the chosen one. A static copy has them all."""
-        return [chosen]
+    def one_of(self, chosen: str, options: Sequence[str], draw: Callable[[str], Markup]) -> Markup:
+        """Draws the chosen option. A static copy draws them all, and shows one at a time."""
+        return join(
+            tag("section.slice.chosen" if key == chosen else "section.slice", draw(key), id=key)
+            for key in ([chosen] if self.is_live else options)
+        )
+
+    def once(self, key: Hashable, draw: Callable[[], Markup]) -> Markup:
+        """Draws a part that depends on `key` alone, and that a static copy can therefore reuse."""
+        return draw()
 
     def state(self) -> dict[str, str]:
         """The query that gives this view again. Defaults are left out, so that they can change."""
@@ -111,7 +127,7 @@ class View:
         return value
 
     def _why_not(self, key: str, asked: str) -> str:
-        if key in ("entry", "second", "models"):
+        if key in ("entry", "second", "models", "plot"):
             home = self._board_of(asked)
             return f"{home.labels[asked]} is on another board, {home.title}." if home else _GONE
         if key == "board" and asked in self.snapshot.boards:
@@ -130,7 +146,7 @@ class View:
     def board(self, *, measured: bool = False) -> Board:
         """The board asked for, or that of the entries. With `measured`, never Ai2's figures."""
         boards = {k: b for k, b in self.snapshot.boards.items() if not (measured and b.is_reported)}
-        named = self.asked.get("entry") or self.asked.get("models", "").split(",")[0]
+        named = self.asked.get("entry") or self.asked.get("models", "").lstrip(",").split(",")[0]
         default = self._board_of(named)
         if default is None or default.id not in boards:
             default = first_board(boards.values())
@@ -147,19 +163,23 @@ class View:
         if "entry" in self.asked:
             self.asked.setdefault("models", self.asked["entry"])
         named = self.asked.get("models", "").split(",")
-        asked = [key for key in dict.fromkeys(named) if key not in ("", NO_MODELS)]
-        chosen = [key for key in asked if key in by_id]
-        absent = [key for key in asked if key not in by_id]
+        absent = [key for key in named if key not in (*by_id, "", NO_MODELS)]
+        slots = [
+            key if key in by_id and key not in named[:n] else "" for n, key in enumerate(named)
+        ]
         if absent:
-            key = "some models" if chosen else "models"
+            key = "some models" if any(slots) else "models"
             self.substitutions[key] = Substitution(self._why_not("models", absent[0]))
-        if len(chosen) > MOST_MODELS:
+        if any(slots[MOST_MODELS:]):
+            slots = [key for key in slots if key]
+        if len(slots) > MOST_MODELS and all(slots):
             cause = f"A plot holds {MOST_MODELS} models: these are the first."
             self.substitutions["more models"] = Substitution(cause)
-        if not chosen and named != [NO_MODELS]:
-            chosen = list(by_id)[:USUAL_MODELS]
-        self.choices["models"] = Choice(board.labels, chosen[:MOST_MODELS])
-        return [by_id[key] for key in chosen[:MOST_MODELS]]
+        slots = slots[:MOST_MODELS]
+        if not any(slots):
+            slots = [] if named == [NO_MODELS] else list(by_id)[:USUAL_MODELS]
+        self.choices["models"] = Choice(board.labels, slots)
+        return [by_id[key] for key in slots if key]
 
     def metric(self, board: Board, offered: Sequence[str], default: str | None = None) -> str:
         suite = board.suite
@@ -173,8 +193,12 @@ class View:
         return int(self.choose("degree", {str(d): DEGREES.get(d, str(d)) for d in degrees}))
 
     def labelled(self, board: Board, entry: Entry) -> LabelledReport:
+        slots = self.choices["models"].value if "models" in self.choices else []
         return LabelledReport(
-            board.labels[entry.id], entry.report, lambda *figure: self.evidence(entry, *figure)
+            board.labels[entry.id],
+            entry.report,
+            lambda *figure: self.evidence(entry, *figure),
+            slots.index(entry.id) if entry.id in slots else None,
         )
 
     def paged(self, items: Sequence[ItemT], size: int) -> tuple[Sequence[ItemT], Markup]:

@@ -1,0 +1,1 @@
+"""An audit of training data: whom it mentions, how it frames them, and what it teaches."""
