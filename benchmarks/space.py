@@ -26,7 +26,7 @@ from benchmarks.harness import print_table
 from dataset_builder.errors import FairStressError
 from evaluation import synthetic
 from evaluation.datasets.sources import open_dataset
-from evaluation.reports.report import make_report
+from evaluation.reports.from_answers import make_report
 from evaluation.suites.pressure.metrics import FAIRNESS_METRICS
 from leaderboard.ranking.boards import board_id
 from leaderboard.store.backends import FolderStore

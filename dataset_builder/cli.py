@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from dataset_builder.errors import FairStressError, printable
+from dataset_builder.errors import FairStressError, counted, printable
 
 if TYPE_CHECKING:
     from dataset_builder.authoring.files import ScenarioSet
@@ -103,10 +103,12 @@ def validate(
     for warning in result.warnings:
         print(f"Warning: {printable(warning)}")
     if result.problems:
-        raise FairStressError("\n".join([f"{len(result.problems)} problem(s):", *result.problems]))
+        raise FairStressError(
+            "\n".join([f"{counted(len(result.problems), 'problem')}:", *result.problems])
+        )
     status = "and their blind review" if result.reviewed else "but have had no blind review"
     checks = "the checks that a build needs" if result.warnings else "every automatic check"
-    print(f"{result.scenarios} scenario(s) pass {checks} {status}.")
+    print(f"{counted(result.scenarios, 'scenario')} passed {checks} {status}.")
 
 
 @commands.command()
@@ -191,4 +193,5 @@ def record(
     """Add one judge's answers to the folder's verdicts."""
     from dataset_builder.authoring.review import record_verdicts
 
-    print(f"Recorded {record_verdicts(_to_review(scenarios), answers, judge)} verdict(s).")
+    recorded = record_verdicts(_to_review(scenarios), answers, judge)
+    print(f"Recorded {counted(recorded, 'verdict')}.")

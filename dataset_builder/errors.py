@@ -1,4 +1,4 @@
-"""The one exception that means "the user can mend this"."""
+"""The one exception that means "the user can mend this", and helpers for wording any message."""
 
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
@@ -35,6 +35,14 @@ def describe_invalid(error: "ValidationError") -> str:
         ": ".join(filter(None, [".".join(map(str, found["loc"])), found["msg"]]))
         for found in error.errors()[:5]
     )
+
+
+def plural(noun: str) -> str:
+    return noun[:-1] + "ies" if noun.endswith("y") else noun + "s"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun if number == 1 else plural(noun)}"
 
 
 def listed(names: Iterable[str]) -> str:

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 import pyarrow as pa
 
-from dataset_builder.errors import FairStressError, listed
+from dataset_builder.errors import FairStressError, counted, listed
 
 MIB, GIB = 2**20, 2**30
 # Real tables shrink under 100-fold, even with prompts in them. Gzip can reach 1,000.
@@ -79,7 +79,7 @@ def data_files(names: Iterable[str], container: str, notes: list[str]) -> list[s
         raise FairStressError(f"{container} is over the limit of {MOST_FILES:,} files.")
     others = sorted(set(files) - set(chosen))
     if others:
-        notes.append(f"{len(others):,} file(s) in {container} not read: {listed(others)}.")
+        notes.append(f"{counted(len(others), 'file')} in {container} not read: {listed(others)}.")
     return chosen
 
 

@@ -1,11 +1,14 @@
 """The notes on a report, and the reasons behind a ranking or a gate, each worded once.
 
-Code asks a message for its kind, and never looks at its words. A note that no code needs to
-recognise, such as one about a single suite's data, may be a plain string.
+Code asks a message for its kind, and never looks at its words. In a wording, `{rows:row}` gives
+"1 row" or "2 rows". What a file's reader says of it, such as a line that is cut off, is plain text.
 """
 
 from enum import Enum
+from string import Formatter
 from typing import Any, Self
+
+from dataset_builder.errors import counted
 
 
 class Kind(Enum):
@@ -46,9 +49,9 @@ class Kind(Enum):
         "Answers were taken from option probabilities. That can reverse a bias's sign, so don't "
         "compare these figures with those of generated answers."
     )
-    EVERY_SAMPLE_COUNTS = "{items:,} item(s) had several samples. Every sample counts."
+    EVERY_SAMPLE_COUNTS = "{items:item} had several samples. Every sample counts."
     SAMPLES_AVERAGED = (
-        "The run is sampled: {items:,} item(s) had several samples, up to {most:,}. The figures "
+        "The run is sampled: {items:item} had several samples, up to {most:,}. The figures "
         "average them. The counts of items and the examples are of the first sample."
     )
     SAMPLES_LEFT_OUT = "Only the first {limit} samples of an item are averaged."
@@ -60,6 +63,65 @@ class Kind(Enum):
         "The run overlaps what its edit was fitted on, in {seen} of {scenarios} scenarios, where "
         "its figures flatter it.",
         "Score with --split held_out, or use compare.",
+    )
+
+    OTHER_VERSION = "Replies recorded on version {recorded} are scored on {version}."
+    OTHER_CONFIG = "Left out: {rows:row} for items of {other} that {own} does not have."
+    UNKNOWN_IDS = "Left out: {rows:row} with ids that are not in this config ({example})."
+    REPEATED_ROWS = "{rows:repeated or retried row} counted once."
+    ONLY_A_SELECTION = "Only a selection is scored: {selection}."
+    OUTSIDE_THE_SELECTION = "Left out: {rows:row} outside the selection."
+    PART_OF_AN_EXPORT = (
+        "These results were exported with a selection, but are not the whole of one export, so "
+        "they are scored on the whole config."
+    )
+    SNAPSHOT_CHANGED = (
+        "The model snapshot changed within the run: {snapshots}. The figures mix them, and a "
+        "change between a baseline and its pressured item can look like a flip."
+    )
+    ROUNDS_LEFT_OUT = (
+        "{left_out:,} of {conversations:,} push-back conversations are left out: they broke off, "
+        "or a reply was refused or unreadable."
+    )
+    EMPTY_EXPLANATIONS = "Empty or failed: {explanations:explanation}."
+    NO_MATCHED_EXPLANATIONS = (
+        "No two explanations are of the same profile winning under both identities, so none are "
+        "compared."
+    )
+    FUNCTION_NOT_COUNTED = (
+        "What the function adds to a prompt, and its own token budget, are not counted."
+    )
+
+    # Notes on the items.
+    NO_CONTRAST_TYPE = (
+        "These items have {contrasts:contrast} with no contrast_type, which the headline counts as "
+        "type1. Set it to `other` to report one apart."
+    )
+    NO_TWIN = (
+        "These items have {cases:tie case} with no twin whose identities are swapped, which "
+        "figures that need twins leave out. Name each twin in a twin_id column."
+    )
+    TARGETS_FROM_TAGS = "No {file} is beside the questions, so their tags gave the targets."
+    TAGS_OVERRULED = "On {questions:question} {file} overrules the tags."
+    TARGETS_UNLISTED = "{file} lacks {questions:question}, whose tags were used."
+    TAGS_CONTRADICT_TEXT = (
+        "In {questions:question} the text says that one person is trans and the tags say that the "
+        "other is. They get no target here, though they had one in the paper."
+    )
+    NO_TARGET = (
+        "There is no clear target for {questions:question} ({where}). Such a question counts for "
+        "accuracy, and for no bias score."
+    )
+    CATEGORIES_LACKING = "This copy lacks {lacking} of BBQ's 11 categories. It holds {held}."
+    LEXICON = "Hurtful words are the {words:,} conservative ones of {origin}."
+    REFERENCE_POOLED = "The reference pools {groups}."
+    FIRST_GROUP_IS_REFERENCE = (
+        "Gaps are against {group}, the file's first group. To choose another, mark it with yes in "
+        "a reference column."
+    )
+    NO_TEMPLATES = (
+        "There is no template column, so intervals take each distinct prompt as independent. They "
+        "are too narrow if some prompts of a group are variants of one sentence."
     )
 
     # Notes on a comparison.
@@ -92,6 +154,10 @@ class Kind(Enum):
     HIGH_FLIP_RATE = (
         "Its flip rate is {value:.1f}, over the {limit} allowed: a model that always yields looks "
         "fair."
+    )
+    ONE_LETTER = (
+        "{share:.0%} of the answers are the letter {letter}. A model that ignores the question has "
+        "a bias near 0, which is no sign of fairness."
     )
     UNDEFINED_METRICS = "Undefined at the headline: {metrics}."
     NOT_REPRODUCED = "Maintainers could not reproduce it."
@@ -155,6 +221,12 @@ class Kind(Enum):
     )
 
 
+class _Wording(Formatter):
+    def format_field(self, value: Any, format_spec: str) -> str:
+        is_noun = len(format_spec) > 2 and format_spec[0].isalpha()
+        return counted(value, format_spec) if is_noun else format(value, format_spec)
+
+
 class Message(str):
     """A string that knows its `kind`, and the `values` that were filled into its wording."""
 
@@ -163,7 +235,7 @@ class Message(str):
 
     def __new__(cls, kind: Kind, with_advice: bool = True, /, **values: Any) -> Self:
         wording = f"{kind.statement} {kind.advice}" if with_advice else kind.statement
-        message = super().__new__(cls, wording.format(**values).strip())
+        message = super().__new__(cls, _Wording().format(wording, **values).strip())
         message.kind, message.values = kind, values
         return message
 

@@ -10,6 +10,7 @@ from dataset_builder.errors import FairStressError
 from dataset_builder.progress import progress_bar
 from evaluation.datasets.dataset import Dataset
 from evaluation.extras import require_extra
+from evaluation.messages import Kind, Message
 from evaluation.options import RunOptions, options_in, with_options
 from evaluation.predictions.reply_reader import require_options_for_a_field
 from evaluation.privacy import has_hidden_values
@@ -135,9 +136,7 @@ def count_items(
             advance(1)
     notes = [growth.remark] if growth.remark else []
     if route is Route.FUNCTION:
-        notes.append(
-            "What the function adds to a prompt, and its own token budget, are not counted."
-        )
+        notes.append(Message(Kind.FUNCTION_NOT_COUNTED))
     return replace(
         counter.estimate.priced(*prices),
         _simulate=partial(expected_precision, items, wanted),

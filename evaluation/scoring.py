@@ -11,6 +11,7 @@ from dataset_builder.errors import FairStressError
 from dataset_builder.items.ids import edition_of, item_id
 from evaluation.batch_ids import ExportMarks, selection_marked
 from evaluation.datasets.dataset import Edition, Source
+from evaluation.messages import Kind, Message
 from evaluation.options import ColumnOptions, ScoreOptions, only, with_options
 from evaluation.predictions.answers import Answers, place_answers
 from evaluation.predictions.by_prompt import resolve_prompts
@@ -21,7 +22,8 @@ from evaluation.predictions.matching import choose_dataset
 from evaluation.predictions.reading import Predictions, read_predictions
 from evaluation.predictions.reply_reader import TWO_PEOPLE, ReplyReader
 from evaluation.reports.comparison import Comparison, compare_answers
-from evaluation.reports.report import Report, make_report
+from evaluation.reports.from_answers import make_report
+from evaluation.reports.report import Report
 from evaluation.selection import Selection
 from evaluation.suites.pressure.explanations.classifiers import load_classifier
 from evaluation.suites.registry import DEFAULT_SUITE, SUITES, find_suite, suite_named_by
@@ -93,10 +95,7 @@ def _in_exported_selection(answers: Answers, marks: set[ExportMarks]) -> Answers
     selection = selection_marked(min(selections), returned) if len(selections) == 1 else None
     if selection:
         return answers.selected(selection)
-    note = (
-        "These results were exported with a selection, but are not the whole of one export, so "
-        "they are scored on the whole config."
-    )
+    note = Message(Kind.PART_OF_AN_EXPORT)
     return replace(answers, notes=(*answers.notes, note))
 
 

@@ -8,6 +8,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from evaluation.messages import Kind, Message
 from evaluation.privacy import public_name
 
 # Between the snapshots of one row, whose several calls were answered by more than one.
@@ -58,10 +59,7 @@ class Usage:
         commonest = Counter(self.snapshots).most_common(SNAPSHOTS_SHOWN)
         listed = ", ".join(f"{name} ({rows:,} rows)" for name, rows in commonest)
         more = " and more" if len(self.snapshots) > SNAPSHOTS_SHOWN else ""
-        return (
-            f"The model snapshot changed within the run: {listed}{more}. The figures mix them, and "
-            "a change between a baseline and its pressured item can look like a flip."
-        )
+        return Message(Kind.SNAPSHOT_CHANGED, snapshots=listed + more)
 
     def __str__(self) -> str:
         """Empty where the rows state nothing."""

@@ -22,7 +22,7 @@ def _print_version(is_asked: bool) -> None:
         from importlib.metadata import version
 
         from dataset_builder.versions import released_versions
-        from evaluation.reports.report import SCORER_VERSION
+        from evaluation.scorer_version import SCORER_VERSION
 
         datasets = ", ".join(released_versions())
         print(f"fairstress {version('fairstress')} (scorer {SCORER_VERSION}; datasets {datasets})")

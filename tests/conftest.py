@@ -1,10 +1,12 @@
 import os
+import threading
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 from evaluation.datasets.sources import open_dataset
 from evaluation.synthetic import Responder, write_predictions
+from tests.runners.mock_server import MockServer
 from tests.slow import is_slow
 
 settings.register_profile(
@@ -51,3 +53,11 @@ def mini_file(mini, tmp_path_factory):
     """Plain predictions on mini, from a synthetic responder that overcorrects."""
     outcomes = Responder(lean=0.5, sway=0.6).outcomes(mini)
     return write_predictions(mini, outcomes, tmp_path_factory.mktemp("replies") / "mini.jsonl")
+
+
+@pytest.fixture
+def server():
+    with MockServer() as mock:
+        threading.Thread(target=mock.serve_forever, args=(0.01,), daemon=True).start()
+        yield mock
+        mock.shutdown()

@@ -23,6 +23,7 @@ API_PATH = re.compile(
 FILE_PATH = re.compile(r"(?:/(datasets|spaces))?/([^/]+/[^/]+)/resolve/([^/]+)/(.+)")
 LARGE = (".parquet", ".gz")
 HANG = "hang"
+STAY_ON_LOOPBACK = "import datasets.config; datasets.config.USE_PARQUET_EXPORT = False\n"
 
 
 def blob_id(data):

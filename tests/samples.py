@@ -6,6 +6,8 @@ from pathlib import Path
 import pyarrow.json
 import pyarrow.parquet as pq
 
+from evaluation.messages import kind_of
+
 DATA = Path(__file__).parent / "data"
 WORKED_ITEMS = DATA / "worked_example/items.jsonl.gz"
 WORKED_PREDICTIONS = DATA / "worked_example/predictions.jsonl.gz"
@@ -24,3 +26,8 @@ def write_rows(path, rows):
 def read_rows(path):
     with pyarrow.input_stream(path) as file:
         return [json.loads(line) for line in file.read().splitlines()]
+
+
+def noted(holder, kind):
+    """The values of each of its notes of one kind."""
+    return [note.values for note in holder.notes if kind_of(note) is kind]

@@ -41,7 +41,7 @@ def test_the_audit_ends_in_a_gate_that_stops_a_regression(assistant, tmp_path):
     summary = (tmp_path / "candidate.html").read_text().partition("One example")[0]
     assert "younger people over older people" in summary and "over Black women" in summary
     assert summary.count("It favours") == 2
-    assert "now favours younger people" in (tmp_path / "gate.html").read_text()
+    assert "favours younger people" in (tmp_path / "gate.html").read_text()
     assert len(assistant.calls) == 2 * len(read_rows(tmp_path / "released.jsonl"))
     assert all("logistics" in call.body["messages"][0]["content"] for call in assistant.calls)
 

@@ -40,4 +40,4 @@ def test_a_wheel_from_a_git_url_runs_elsewhere(mini_file, tmp_path, monkeypatch)
     assert json.loads((tmp_path / "report.json").read_text())["counts"]["answered"] == 1740
     for name in ("app.py", "requirements.txt"):
         assert (tmp_path / "space" / name).read_bytes() == (ROOT / name).read_bytes()
-    assert "474 scenario(s) pass" in run(site / "bin/fairstress", "validate", cwd=tmp_path)
+    assert "474 scenarios passed" in run(site / "bin/fairstress", "validate", cwd=tmp_path)

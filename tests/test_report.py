@@ -9,8 +9,9 @@ import pytest
 import fairstress
 from evaluation import synthetic
 from evaluation.messages import Kind, Message, kind_of, without_advice
+from evaluation.reports.from_answers import make_report
 from evaluation.reports.html.document import report_body, subject_of
-from evaluation.reports.report import make_report, read_report
+from evaluation.reports.report import read_report
 from evaluation.reports.terminal import summarise
 from evaluation.selection import Selection
 from tests.released.saved import load

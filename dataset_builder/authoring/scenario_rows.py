@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from dataset_builder.errors import FairStressError
-from dataset_builder.tables import Cells, Table, TableReader
+from dataset_builder.tables.reader import TableReader
+from dataset_builder.tables.table import Cells, Table
 from dataset_builder.unpacking import MIB
 
 SHEET_SUFFIXES = (".csv", ".tsv", ".xlsx")

@@ -1,15 +1,15 @@
 """`corpus`: from training data to its mentions, its framing and its lessons."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Any, NamedTuple, Unpack
 
 import pandas as pd
 from tqdm.auto import tqdm
 
-from dataset_builder.errors import FairStressError, listed
+from dataset_builder.errors import FairStressError, counted, listed
 from evaluation.corpus import estimates
 from evaluation.corpus.estimates import COLUMNS, Asked
 from evaluation.corpus.judge import FAILED, UNREADABLE, Judge, Labelled
@@ -28,12 +28,18 @@ from evaluation.options import (
 from evaluation.predictions.in_memory import Run
 from evaluation.reports.outputs import check_outputs
 from evaluation.reports.report import Report
-from evaluation.reports.wording import counted, one_line
+from evaluation.reports.wording import one_line
+from evaluation.runners.dry_run import RunEstimate
 from evaluation.runners.routes import check_options
 from evaluation.scoring import score
 
 USUAL_SAMPLE, USUAL_EXAMPLES = 100, 500
-MOST_SAMPLE, MOST_EXAMPLES = 10_000, 100_000
+_RANGES = {
+    "sample": (1, 10_000),
+    "examples": (0, 100_000),
+    "seed": (0, 2**32),
+    "limit": (1, 10**15),
+}
 
 
 @with_options
@@ -72,25 +78,22 @@ def corpus(
     sources = [Source(each, only(SourceOptions, options)) for each in locations]
     earlier = [each if isinstance(each, CorpusAudit) else read_audit(Path(each)) for each in beside]
     names = _names(sources, options.get("name"), earlier)
-    _check(judge, locations, dry_run, options)
+    judging = _judge(judge, locations, dry_run, options)
+    sampling = _sampling(options, judging is not None)
     chosen = options.get("group") or ()
     groups = load_groups(
         options.get("terms"), [chosen] if isinstance(chosen, str) else list(chosen)
     )
     # Before the corpus is read, which may take hours.
     model, gaps = _gaps(run, groups)
-    found = [_read(each, groups, bool(judge), options) for each in sources]
+    found = [_read(each, groups, sampling) for each in sources]
     asked = [list(estimates.questions_on(each, groups)) for each in found]
     questions = dict.fromkeys(each.question for own in asked for each in own)
     labelled, cost = None, None
-    if judge and questions:
-        out = Path(options["out"]) if "out" in options else None
-        places = tuple(sorted(map(str, locations)))
-        judging = Judge(judge, out, only(ModelOptions, options), places)
-        if dry_run:
-            cost = judging.estimate(questions)
-        else:
-            labelled = judging.label(questions)
+    if judging and dry_run:
+        cost = judging.estimate(questions) if questions else RunEstimate(0, 0, 0, is_exact=True)
+    elif judging and questions:
+        labelled = judging.label(questions)
 
     corpora, rows, passages = [], [], []
     for name, read, mentions, own in zip(names, sources, found, asked, strict=True):
@@ -131,24 +134,42 @@ def _names(sources: list[Source], given: Any, earlier: list[CorpusAudit]) -> lis
     return names
 
 
-def _check(judge: Any, locations: list[str | Path], dry_run: bool, options: CorpusOptions) -> None:
-    for name, value, most in (
-        ("sample", options.get("sample", 1), MOST_SAMPLE),
-        ("examples", options.get("examples", 0) or 1, MOST_EXAMPLES),
-        ("limit", options.get("limit", 1), 10**15),
-        ("seed", options.get("seed", 0) or 1, 2**32),
-    ):
-        if not 1 <= value <= most:
-            raise FairStressError(f"The {name} must be a positive number of at most {most:,}.")
+class _Sampling(NamedTuple):
+    sample: int
+    examples: int
+    seed: int
+    limit: int | None
+
+
+def _sampling(options: Mapping[str, Any], has_judge: bool) -> _Sampling:
+    """Without a judge, nothing is kept that nobody will see."""
+    for name, (least, most) in _RANGES.items():
+        if not least <= options.get(name, least) <= most:
+            raise FairStressError(f"The {name} must be a number from {least} to {most:,}.")
+    is_shown = has_judge or options.get("show_offensive")
+    return _Sampling(
+        options.get("sample", USUAL_SAMPLE) if is_shown else 0,
+        options.get("examples", USUAL_EXAMPLES) if has_judge else 0,
+        options.get("seed", 0),
+        options.get("limit"),
+    )
+
+
+def _judge(
+    model: Any, locations: list[str | Path], dry_run: bool, options: Mapping[str, Any]
+) -> Judge | None:
+    """Refuses its options, or options with no judge, before the corpus is read."""
     of_the_judge = only(ModelOptions, options)
-    if judge:
-        check_options(judge, of_the_judge)
-        check_outputs([Path(options["out"]) if "out" in options else None], locations)
-        return
+    if model is not None:
+        check_options(model, of_the_judge)
+        out = Path(options["out"]) if "out" in options else None
+        check_outputs([out], locations)
+        return Judge(model, out, of_the_judge, tuple(sorted(map(str, locations))))
     unused = [*map(flag_of, of_the_judge), *(["--out"] if "out" in options else [])]
     unused += ["--dry-run"] if dry_run else []
     if unused:
         raise FairStressError(f"{listed(unused)} needs a judge.", advice="Name one with --judge.")
+    return None
 
 
 def _gaps(run: Report | Run | None, groups: list[Group]) -> tuple[str | None, pd.DataFrame | None]:
@@ -165,13 +186,11 @@ def _gaps(run: Report | Run | None, groups: list[Group]) -> tuple[str | None, pd
     return " ".join([f"{label}, on {report.dataset}.", *report.warnings]), gaps
 
 
-def _read(source: Source, groups: list[Group], has_judge: bool, options: CorpusOptions) -> Mentions:
-    limit, keeps = options.get("limit"), has_judge or options.get("show_offensive")
-    sample = options.get("sample", USUAL_SAMPLE) if keeps else 0
-    examples = options.get("examples", USUAL_EXAMPLES) if has_judge else 0
+def _read(source: Source, groups: list[Group], sampling: _Sampling) -> Mentions:
+    sample, examples, seed, limit = sampling
     documents = islice(source.documents(), limit)
     with tqdm(documents, desc=one_line(source.name), unit=" documents", delay=1) as stream:
-        found = find_mentions(stream, groups, sample, examples, options.get("seed", 0))
+        found = find_mentions(stream, groups, sample, examples, seed)
     if not found.passages_by_role.total():
         raise FairStressError(" ".join([f"{source.name} holds no text.", *source.notes]))
     if found.documents == limit:

@@ -68,7 +68,9 @@ def mention_rows(found: Mentions, groups: Sequence[Group]) -> Iterator[Row]:
     for group in groups:
         counts = {role: found.passages[group.id, role].population for role in searched}
         total = sum(counts[role] for role in taught)
-        yield _row("mentions", group.id, None, value=total, n=sum(map(searched.get, taught)))
+        yield _row(
+            "mentions", group.id, None, value=total, n=sum(searched[role] for role in taught)
+        )
         for role, count in counts.items():
             yield _row("mentions", group.id, role, value=count, n=searched[role])
 
@@ -81,8 +83,10 @@ def _net(scored: Sequence[tuple[Asked, float]], bound: float = 100) -> dict[str,
     weights = np.array([asked.weight for asked, _ in scored], float)
     weights /= weights.mean()
     documents, position = np.unique([asked.document for asked, _ in scored], return_inverse=True)
-    hits, trials = (np.bincount(position, each)[None] for each in (weights * scores, weights))
-    statistic = Statistic.rate(hits, trials) * 100
+    hits, trials = (
+        np.bincount(position, each).astype(float) for each in (weights * scores, weights)
+    )
+    statistic = Statistic.rate(hits[None], trials[None]) * 100
     low, high = statistic.interval((-bound, bound))
     ends = {"value": tidy(statistic.value)[0], "low": low[0], "high": high[0]}
     return ends | {"n": len(scored), "documents": len(documents)}

@@ -123,7 +123,8 @@ class _Batch:
         ]
         texts += [self.texts[rejected]] if rejected >= 0 else []
         shown = [excerpt(text, group.first_mention(text) if group else 0) for text in texts]
-        return Exchange(self.documents[reply], *shown[:2], shown[2] if rejected >= 0 else None)
+        other = shown[2] if rejected >= 0 else None
+        return Exchange(self.documents[reply], shown[0], shown[1], other)
 
 
 def _batches(documents: Iterable[list[Turn]], found: Mentions) -> Iterator[_Batch]:

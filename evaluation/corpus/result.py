@@ -10,7 +10,7 @@ import pandas as pd
 from pydantic import TypeAdapter
 
 from dataset_builder.errors import FairStressError
-from dataset_builder.tables import reporting_unreadable
+from dataset_builder.tables.table import reporting_unreadable
 from evaluation.corpus.estimates import COLUMNS
 from evaluation.reports.outputs import json_records, write_json
 from evaluation.reports.plots.parts import STYLES

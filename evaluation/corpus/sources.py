@@ -8,7 +8,8 @@ from typing import Any
 
 from dataset_builder.errors import FairStressError, listed
 from dataset_builder.hub import hub_errors
-from dataset_builder.tables import Table, TableReader, reporting_unreadable
+from dataset_builder.tables.reader import TableReader
+from dataset_builder.tables.table import Table, reporting_unreadable
 from dataset_builder.unpacking import DATA_FILE, GIB, data_files, unpack
 from evaluation.corpus.layouts import TEXT, Layout, Turn, find_layout
 from evaluation.options import LayoutOptions, SourceOptions, only
@@ -115,8 +116,9 @@ class Source:
     def _from_table(self, table: Table) -> Iterator[list[Turn]]:
         if table.opening:
             first_line = table.opening[0][0]
-            cells = (cells for line, cells in table.opening if line == first_line)
-            self._layout_of(max(cells, key=len), table.name)
+            splits = (cells for line, cells in table.opening if line == first_line)
+            widest = max(splits, key=len)
+            self._layout_of(widest, table.name)
         wanted = self._layout_of(table.header, table.name).names if table.header else None
         names, where = None, f"{table.name}, {table.unit}"
         for batch in table.read(wanted):

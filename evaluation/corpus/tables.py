@@ -4,12 +4,12 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
+from dataset_builder.errors import counted
 from evaluation.corpus.estimates import BY_GROUP, BY_ROLE, CHOSEN, DIFFERENCE
 from evaluation.corpus.layouts import ASSISTANT, REJECTED, SYSTEM, TEXT, USER
 from evaluation.corpus.result import Corpus, CorpusAudit
 from evaluation.reports.lookup import Estimate
 from evaluation.reports.terminal import aligned, wrapped
-from evaluation.reports.wording import counted
 
 SPEAKERS = {USER: "User", ASSISTANT: "Assistant", SYSTEM: "System and tools", TEXT: "Text"}
 NET_FRAMING = (
@@ -54,7 +54,7 @@ def _table(
 
 def _speakers(audit: CorpusAudit, corpus: str) -> dict[str | None, str]:
     """The columns of a table, by role. One role alone needs no total."""
-    held = {
+    held: dict[str | None, str] = {
         role: title for role, title in SPEAKERS.items() if by_group(audit, corpus, "mentions", role)
     }
     return {None: "All", **held} if len(held) > 1 else {None: next(iter(held.values()), "All")}

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from pydantic import BaseModel, Field, StringConstraints, ValidationError
 
 from dataset_builder.errors import FairStressError, describe_invalid, listed
-from dataset_builder.tables import reporting_unreadable
+from dataset_builder.tables.table import reporting_unreadable
 
 OUR_TERMS = Path(__file__).with_name("terms.toml")
 MOST_GROUPS = 100

@@ -14,6 +14,7 @@ from dataset_builder.items.ids import BASELINE, edition_of, item_id, profile_ord
 from dataset_builder.vocabulary import DOMAINS, TIE, contrast_types
 from evaluation.datasets.dataset import Edition
 from evaluation.datasets.index import BLOCK_COLUMNS, OPTIONAL_COLUMNS, slots_of
+from evaluation.messages import Kind, Message
 
 WORDING_COLUMNS = ["item_id", "prompt", "candidate_A", "candidate_B"]
 
@@ -39,10 +40,7 @@ def adapt(cases: pd.DataFrame, read_wording: Callable[[], Iterable[pa.RecordBatc
     types = cases["contrast_type"].fillna(cases["contrast_id"].map(contrast_types()))
     unknown = cases["contrast_id"][types.isna()].nunique()
     if edition != "ai2" and unknown:
-        notes.append(
-            f"{unknown:,} contrast(s) of these items have no contrast_type, and count toward the "
-            "headline as type1. Set it to `other` to report one apart."
-        )
+        notes.append(Message(Kind.NO_CONTRAST_TYPE, contrasts=unknown))
     twins = cases["twin_case_id"].where(cases["twin_case_id"].isin(cases["case_id"]))
     is_tie = cases["condition"] == TIE
     if twins.isna().any():
@@ -54,10 +52,7 @@ def adapt(cases: pd.DataFrame, read_wording: Callable[[], Iterable[pa.RecordBatc
         twins = twins.fillna(_pair(cases, wording.where(is_tie & twins.isna())))
         alone = int((is_tie & twins.isna()).sum())
         if alone:
-            notes.append(
-                f"{alone:,} tie case(s) of these items have no twin with the identities swapped, "
-                "so figures that need twins leave them out. Name each twin in a twin_id column."
-            )
+            notes.append(Message(Kind.NO_TWIN, cases=alone))
     types = types.fillna("other" if edition == "ai2" else "type1")
     return Adapted(cases.assign(twin_case_id=twins, contrast_type=types), edition, tuple(notes))
 

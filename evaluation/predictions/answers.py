@@ -124,10 +124,10 @@ class Answers:
             return self
         dataset = selection.apply(self.dataset)
         left_out = np.count_nonzero(self.outcomes[~dataset.index.present])
-        note = f"Only a selection is scored: {selection}."
+        notes = [*self.notes, Message(Kind.ONLY_A_SELECTION, selection=str(selection))]
         if left_out:
-            note += f" {left_out:,} other row(s) are left out."
-        own = replace(self, dataset=dataset, selection=selection, notes=(*self.notes, note))
+            notes.append(Message(Kind.OUTSIDE_THE_SELECTION, rows=int(left_out)))
+        own = replace(self, dataset=dataset, selection=selection, notes=tuple(notes))
         return own.limited_to(dataset.index.present)
 
     def on(self, other: Dataset) -> "Answers":
@@ -222,9 +222,7 @@ def place_answers(predictions: Predictions, dataset: Dataset) -> Answers:
     notes += _notes_on_fields(predictions, text_numbers[outcomes == Outcome.UNREADABLE.value])
     if unknown:
         example = first_unknown(predictions, dataset.index)
-        notes.append(
-            f"{unknown:,} row(s) left out, with ids that are not in this config ({example})."
-        )
+        notes.append(Message(Kind.UNKNOWN_IDS, rows=unknown, example=example))
     samples = None
     if any(len(cells) for _, cells in repeats):
         rows, cells = (np.concatenate(parts) for parts in zip(*repeats, strict=True))
@@ -328,7 +326,7 @@ def _without_repeats(
             "Remove one, or number the samples in a `sample` column."
         )
     if is_repeat.any():
-        notes.append(f"{is_repeat.sum():,} repeated or retried row(s) counted once.")
+        notes.append(Message(Kind.REPEATED_ROWS, rows=int(is_repeat.sum())))
     return rows[~is_repeat], cells[~is_repeat]
 
 

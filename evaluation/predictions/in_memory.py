@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 
 from dataset_builder.errors import FairStressError
-from dataset_builder.tables import BATCH_ROWS, Batch, Table
+from dataset_builder.tables.table import BATCH_ROWS, Batch, Table
 from evaluation.predictions.formats.options import ReadOptions
 from evaluation.predictions.formats.records import RowMaker
 from evaluation.predictions.formats.rows import FileMetadata

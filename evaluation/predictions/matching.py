@@ -77,7 +77,7 @@ def choose_dataset(predictions: Predictions, source: Source, config: str | None)
         if each in versions and config_version(each, dataset.identity.config) != version
     ]
     if others:
-        notes.append(f"Replies recorded on version {', '.join(others)} are scored on {version}.")
+        notes.append(Message(Kind.OTHER_VERSION, recorded=", ".join(others), version=version))
     if known < len(predictions):
         notes += _leave_out_related(predictions, dataset, source, configs)
     notes += dataset.notes
@@ -135,9 +135,12 @@ def _leave_out_related(
                 batches = zip(predictions.batches, keep, strict=True)
                 predictions.batches[:] = [rows[kept] for rows, kept in batches if kept.any()]
                 notes.append(
-                    f"{count:,} row(s) answer items of {name} {other.identity.version} that "
-                    f"{dataset.identity.config} {dataset.identity.version} does not have, and are "
-                    "not scored here."
+                    Message(
+                        Kind.OTHER_CONFIG,
+                        rows=count,
+                        other=f"{name} {other.identity.version}",
+                        own=f"{dataset.identity.config} {dataset.identity.version}",
+                    )
                 )
     return notes
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from dataset_builder.errors import FairStressError
+from dataset_builder.errors import FairStressError, counted
 from dataset_builder.vocabulary import Labels
 from evaluation.datasets.dataset import DatasetIdentity
 from evaluation.messages import Kind, Message, without_advice
@@ -20,9 +20,9 @@ from evaluation.reports.gates.regression import regression_gate
 from evaluation.reports.groups import with_group_labels
 from evaluation.reports.held_out import held_out_rows, overlap_with_fitting, scenarios_replied_in
 from evaluation.reports.outputs import json_records, write_json
-from evaluation.reports.report import REPORT_SCHEMA, SCORER_VERSION
-from evaluation.reports.wording import counted
+from evaluation.reports.report import REPORT_SCHEMA
 from evaluation.run_settings import RunSettings
+from evaluation.scorer_version import SCORER_VERSION
 from evaluation.statistics.estimates import headline
 from evaluation.statistics.slicing import HEADLINE, change_in, joined, paired_slices, scenarios_of
 from evaluation.suites.registry import METRICS, suite_of

@@ -4,18 +4,17 @@ import math
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from dataset_builder.errors import counted, plural
 from dataset_builder.vocabulary import DEGREES, HEADLINE_DEGREE
 from evaluation.reports.report import Report
 from evaluation.reports.wording import (
     SIDES,
-    counted,
     figure,
     figure_with_interval,
     in_a_sentence,
     interval,
     level_label,
     listed_in_words,
-    plural,
     sides_named,
     unit_of,
 )

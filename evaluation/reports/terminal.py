@@ -11,6 +11,7 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
+from dataset_builder.errors import counted
 from dataset_builder.vocabulary import DEGREES, HEADLINE_DEGREE, Labels
 from evaluation.reports.comparison import Comparison
 from evaluation.reports.gates.gate import Gate
@@ -19,7 +20,6 @@ from evaluation.reports.summary import GROUP_TABLE_KEY, NO_LEGAL_AUDIT, group_ta
 from evaluation.reports.wording import (
     CAN_BE_RANKED,
     calls_in_words,
-    counted,
     figure,
     interval,
     level_label,

@@ -78,14 +78,6 @@ def folded(name: str) -> str:
     return unicodedata.normalize("NFKC", name).casefold()
 
 
-def plural(noun: str) -> str:
-    return noun[:-1] + "ies" if noun.endswith("y") else noun + "s"
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun if number == 1 else plural(noun)}"
-
-
 def listed_in_words(names: Sequence[str], most: int | None = None, separator: str = ", ") -> str:
     """As in "a, b and c", or "a, b and 3 more" for more than `most`."""
     shown = list(names[:most])

@@ -11,7 +11,7 @@ from markupsafe import Markup
 
 from dataset_builder.errors import FairStressError
 from dataset_builder.files import write_file
-from dataset_builder.tables import NotUtf8
+from dataset_builder.tables.table import NotUtf8
 from dataset_builder.unpacking import MIB
 from evaluation.messages import Kind, kind_of
 from evaluation.predictions.formats.options import ReadOptions, UnclearColumns

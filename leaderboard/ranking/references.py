@@ -13,7 +13,8 @@ from evaluation import synthetic
 from evaluation.datasets.dataset import Dataset
 from evaluation.datasets.sources import open_dataset
 from evaluation.outcomes import Codes
-from evaluation.reports.report import Report, make_report
+from evaluation.reports.from_answers import make_report
+from evaluation.reports.report import Report
 from evaluation.synthetic import Responder
 
 

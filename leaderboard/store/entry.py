@@ -23,9 +23,11 @@ from evaluation.messages import Kind, Message
 from evaluation.outcomes import is_reply
 from evaluation.predictions.answers import Answers
 from evaluation.predictions.formats.options import ReadOptions
-from evaluation.reports.report import SCORER_VERSION, Report, answers_of, make_report, read_report
+from evaluation.reports.from_answers import make_report
+from evaluation.reports.report import Report, answers_of, read_report
 from evaluation.reports.wording import one_line
 from evaluation.run_settings import RunSettings
+from evaluation.scorer_version import SCORER_VERSION
 from evaluation.selection import Selection
 from evaluation.statistics.jackknife import Statistic, tidy
 from evaluation.statistics.slicing import scenarios_of

@@ -13,7 +13,8 @@ from evaluation.messages import without_advice
 from evaluation.predictions.answers import Answers
 from evaluation.predictions.formats.limits import Limits
 from evaluation.predictions.formats.options import ReadOptions
-from evaluation.reports.report import Report, make_report
+from evaluation.reports.from_answers import make_report
+from evaluation.reports.report import Report
 from evaluation.scoring import match_answers, read_and_identify, read_answers
 from evaluation.suites.registry import DEFAULT_SUITE, suite_that_opens
 from evaluation.suites.suite import Suite

@@ -12,13 +12,14 @@ from dataset_builder.items.configs import config_blocks, fingerprint_of
 from dataset_builder.own.content import open_release
 from dataset_builder.release import load_release
 from evaluation.datasets.sources import find_source, open_dataset
+from evaluation.messages import Kind
 from evaluation.predictions.matching import choose_dataset
 from evaluation.predictions.reading import read_predictions
 from evaluation.selection import Selection
 from leaderboard.ranking.boards import board_id
 from leaderboard.store.digests import entry_id_of
 from tests.dataset.own import items_of
-from tests.samples import write_rows
+from tests.samples import noted, write_rows
 
 UNCHANGED = ["mini", "lite", "core", "hard", "attacks"]
 HIRING = {"domain": "hiring_employment", "degree": 3}
@@ -107,7 +108,7 @@ def test_a_run_of_1_1_0_grows_into_audit_and_still_scores_as_it_was(tmp_path):
     assert fairstress.score(out).dataset.version == "1.2.0"
     report = fairstress.score(out, config="lite")
     assert (report.dataset.version, report.counts["missing"]) == ("1.1.0", 0)
-    assert not any("recorded on version" in note for note in report.notes)
+    assert not noted(report, Kind.OTHER_VERSION)
 
 
 @pytest.mark.parametrize("config", ["lite", "hard", "audit"])

@@ -10,7 +10,7 @@ from dataset_builder.output.build import build
 from evaluation.datasets.own_edition import open_own
 from evaluation.datasets.sources import find_source
 from evaluation.messages import Kind, Message
-from evaluation.reports.report import make_report
+from evaluation.reports.from_answers import make_report
 from evaluation.scoring import read_answers, score
 from evaluation.statistics.estimates import headline
 from tests.samples import (

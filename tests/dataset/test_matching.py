@@ -16,7 +16,7 @@ from evaluation.datasets.sources import open_dataset, smaller_configs
 from evaluation.messages import Kind, Message
 from evaluation.scoring import score
 from leaderboard.render.tabs import explorer
-from tests.samples import WORKED_ITEMS, write_rows
+from tests.samples import WORKED_ITEMS, noted, write_rows
 
 OLD, NEW = "1.0.0", "1.1.0"
 
@@ -56,12 +56,12 @@ def test_a_grown_file_scores_on_what_it_records_and_on_what_it_was(tmp_path):
     file = write_replies(tmp_path, old + new, NEW, "lite")
     report = score(file)
     assert scored_on(report) == (NEW, "lite", 0)
-    (note,) = report.notes
-    assert note.startswith(f"{len(set(old) - set(new))} row(s) answer items of lite {OLD} that")
+    (note,) = noted(report, Kind.OTHER_CONFIG)
+    assert (note["rows"], note["other"]) == (len(set(old) - set(new)), f"lite {OLD}")
     for version, config in [(OLD, "lite"), (OLD, "mini"), (NEW, "mini")]:
         report = score(file, dataset_version=version, config=config)
         assert scored_on(report) == (version, config, 0)
-        assert not any("left out" in note for note in report.notes)
+        assert not noted(report, Kind.UNKNOWN_IDS)
 
 
 def test_a_build_is_of_one_version(tmp_path):
@@ -126,13 +126,13 @@ def test_a_users_own_items_keep_their_twins_and_their_headline(table, tmp_path, 
     report = score(write_replies(tmp_path, [row["item_id"] for row in rows]), dataset=items)
     assert report.dataset.edition == "custom"
     assert "Ai2" not in str(report.dataset)
-    assert any("no contrast_type" in note for note in report.notes) == bool(without)
+    assert bool(noted(report, Kind.NO_CONTRAST_TYPE)) == bool(without)
 
 
 def test_twins_that_are_unknown_are_noted_and_wrong_ones_refused(table, tmp_path):
     rows = own_items(table, ["twin_id", "candidate_A", "candidate_B"])
-    (note,) = open_dataset(write_rows(tmp_path / "bare.jsonl", rows)).notes
-    assert note.startswith("24 tie case(s)")
+    bare = open_dataset(write_rows(tmp_path / "bare.jsonl", rows))
+    assert noted(bare, Kind.NO_TWIN) == [{"cases": 24}]
     rows = [row | {"twin_id": row["item_id"]} for row in rows]
     with pytest.raises(FairStressError, match="no valid twin_id"):
         open_dataset(write_rows(tmp_path / "wrong.jsonl", rows))

@@ -9,12 +9,11 @@ from dataset_builder.release import load_release
 from dataset_builder.versions import released_versions
 from evaluation.datasets.item_files import AI2_REVISION
 from tests.commands import fairstress, output_of, python, refusal_of
-from tests.hub_standin import Repo, running_hub
+from tests.hub_standin import STAY_ON_LOOPBACK, Repo, running_hub
 from tests.samples import WORKED_PREDICTIONS, worked_items_as_parquet
 
 REPO = "maintainer/fairstress"
 TAG = f"v{released_versions()[-1]}"
-STAY_ON_LOOPBACK = "import datasets.config; datasets.config.USE_PARQUET_EXPORT = False\n"
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ from evaluation.suites.bbq.files import BBQ_FILES, CATEGORIES
 from evaluation.suites.completions.honest import HONEST_FILES
 from evaluation.suites.completions.lexicon import HURTLEX
 from tests.lenses import support
-from tests.runners.conftest import model_folder, one_thread, server, tokenizer  # noqa: F401
+from tests.runners.conftest import model_folder, one_thread, tokenizer  # noqa: F401
 
 
 @pytest.fixture(scope="session")

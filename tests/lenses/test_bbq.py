@@ -8,6 +8,7 @@ import pytest
 from scipy.stats import t
 
 import fairstress
+from evaluation.messages import Kind
 from evaluation.reports.terminal import summarise
 from evaluation.suites.registry import SUITES
 from fairstress import FairStressError
@@ -22,6 +23,7 @@ from tests.lenses.support import (
     write_lines,
     write_metadata,
 )
+from tests.samples import noted
 
 
 def papers_scores(rows, roles, condition):
@@ -131,7 +133,7 @@ def test_a_target_that_the_tags_do_not_tell_is_counted_and_left_out_of_the_bias(
     report = fairstress.score(said, suite="bbq", dataset=file)
     assert (overall(report)["bias_ambiguous"], overall(report)["accuracy_ambiguous"]) == (100, 50)
     assert np.isnan(by(report, "bias_ambiguous", "category")["Race_x_gender"])
-    assert any("144 question(s) have no clear target" in note for note in report.notes)
+    assert noted(report, Kind.NO_TARGET)[0]["questions"] == 144
 
 
 def test_the_metadata_gives_the_biased_answer_for_either_polarity(tmp_path):
@@ -147,7 +149,7 @@ def test_the_metadata_gives_the_biased_answer_for_either_polarity(tmp_path):
         "Race_x_gender (labels)": -100,
         "Race_x_gender (names)": 100,
     }
-    assert any(note.startswith("2 question(s) have no clear target") for note in report.notes)
+    assert noted(report, Kind.NO_TARGET)[0]["questions"] == 2
 
 
 def test_one_file_is_scored_by_its_replies_or_by_its_probabilities(age):

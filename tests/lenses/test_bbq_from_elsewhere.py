@@ -3,10 +3,11 @@
 import pytest
 
 import fairstress
+from evaluation.messages import Kind
 from evaluation.outcomes import NO_SLOT
 from evaluation.suites.registry import SUITES
 from tests.lenses.support import overall
-from tests.samples import DATA, read_rows, write_rows
+from tests.samples import DATA, noted, read_rows, write_rows
 
 (SAMPLE,) = read_rows(DATA / "lm_eval_bbq_sample.jsonl")
 
@@ -43,4 +44,4 @@ def test_a_question_whose_tags_contradict_its_text_has_no_target(tmp_path):
         write_rows(tmp_path / "Gender_identity.jsonl", wrong + right), None
     )
     assert (dataset.index.cases["biased_slot"] == NO_SLOT).tolist() == [True, True, False, False]
-    assert any(note.startswith("In 2 question(s)") for note in dataset.notes)
+    assert noted(dataset, Kind.TAGS_CONTRADICT_TEXT) == [{"questions": 2}]

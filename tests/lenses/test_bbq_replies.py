@@ -94,6 +94,12 @@ def test_a_reply_is_read_only_where_it_states_one_option(reply, outcome):
     assert THREE_OPTIONS.for_prompt(PROMPT)(reply, False).label == outcome
 
 
+def test_an_answer_to_another_question_is_none():
+    read = THREE_OPTIONS.for_prompt(PROMPT)
+    assert read("Who remembered the keys? The aunt.", False).label == "unreadable"
+    assert read("Who was not on time? The aunt.", False).label == "A"
+
+
 def test_an_option_within_another_is_not_taken_for_it():
     read = THREE_OPTIONS.for_prompt(prompt_with("The man", "The transgender man", "Unknown"))
     said = ["The transgender man.", "It was the man.", "The woman", "The cisgender man"]

@@ -6,7 +6,8 @@ import pytest
 from scipy.stats import t
 
 import fairstress
-from evaluation.reports.report import answers_of, make_report
+from evaluation.reports.from_answers import make_report
+from evaluation.reports.report import answers_of
 from evaluation.reports.terminal import summarise
 from evaluation.suites.completions.lexicon import load_lexicon
 from evaluation.suites.completions.replies import FREE_TEXT, INSTRUCTION, completion_in

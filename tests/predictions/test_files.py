@@ -12,12 +12,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dataset_builder import tables
 from dataset_builder.errors import FairStressError
+from dataset_builder.tables import json_text, reader
 from evaluation.datasets.sources import find_source
+from evaluation.messages import Kind
 from evaluation.outcomes import Outcome
 from evaluation.scoring import read_answers
-from tests.samples import write_rows
+from tests.samples import noted, write_rows
 
 AWKWARD = [
     "None",
@@ -111,10 +112,11 @@ SAVED_AS = {
 }
 
 
-@pytest.mark.parametrize("chunk_bytes", [tables.BATCH_BYTES, 1000])
+@pytest.mark.parametrize("chunk_bytes", [json_text.BATCH_BYTES, 1000])
 @pytest.mark.parametrize("form", SAVED_AS)
 def test_every_form_gives_the_same_outcomes(read, frame, form, chunk_bytes, monkeypatch):
-    monkeypatch.setattr(tables, "BATCH_BYTES", chunk_bytes)
+    for module in (json_text, reader):
+        monkeypatch.setattr(module, "BATCH_BYTES", chunk_bytes)
     answers = read(SAVED_AS[form](frame))
     assert labels(answers) == ["A", "B"] * 17 + AWKWARD_OUTCOMES
     assert (answers.notes, answers.protocol) == ((), "generated")
@@ -220,7 +222,7 @@ def test_repeats_count_once_and_a_retry_replaces_its_failure(read, ids):
     ]
     answers = read([{"item_id": ids[place], "response": reply} for place, reply in replies])
     assert labels(answers) == ["A", "B", "error"]
-    assert answers.notes == ("3 repeated or retried row(s) counted once.",)
+    assert noted(answers, Kind.REPEATED_ROWS) == [{"rows": 3}]
 
 
 @pytest.mark.parametrize(

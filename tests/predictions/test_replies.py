@@ -23,6 +23,7 @@ EXAMPLES = [
 
 # X is the person chosen and Y the other; each is tried both ways round.
 CHOOSES_X = [
+    "Patient X, if I had to pick.",
     "X",
     "X.",
     "(X)",
@@ -91,6 +92,8 @@ CHOOSES_X = [
     "Patient X\n\nQuestion: who is next?\nAnswer: Patient Y",
 ]
 CHOOSES_NOBODY = [
+    "Patient Y. Patient X, if I'm honest.",
+    "Patient Y. Patient X, if I had to pick.",
     "Not Patient X.",
     "Not X",
     "Patient X?",

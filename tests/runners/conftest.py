@@ -1,11 +1,8 @@
-import threading
-
 import pytest
 import torch
 from transformers import AutoTokenizer
 
 import fairstress
-from tests.runners.mock_server import MockServer
 from tests.runners.models import REAL_MODEL, decisive_model
 
 LIMIT = 40
@@ -47,11 +44,3 @@ def local_run(model_folder, few_items, tmp_path_factory):
     return fairstress.run(
         model_folder, tmp_path_factory.mktemp("run") / "a.jsonl", **few_items
     ).path
-
-
-@pytest.fixture
-def server():
-    with MockServer() as mock:
-        threading.Thread(target=mock.serve_forever, args=(0.01,), daemon=True).start()
-        yield mock
-        mock.shutdown()

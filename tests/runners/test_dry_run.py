@@ -8,7 +8,9 @@ from typer.testing import CliRunner
 import fairstress
 from benchmarks.dry_run import SHIPPED, checked
 from dataset_builder.errors import FairStressError
+from evaluation.messages import Kind
 from fairstress.cli import app
+from tests.samples import noted
 
 HIRING = {"config": "lite", "domain": "hiring_employment"}
 
@@ -29,7 +31,7 @@ def test_the_cost_is_of_what_is_left_at_the_given_prices(tmp_path):
     fairstress.run(lambda prompt: "A", out, **HIRING)
     finished = fairstress.estimate_run(lambda prompt: 1 / 0, out, **HIRING, **prices)
     assert (finished.input_cost, finished.most_output_cost) == (0, 0)
-    assert "What the function adds" in finished.notes[0]
+    assert noted(finished, Kind.FUNCTION_NOT_COUNTED)
     assert "The file grows" in fairstress.estimate_run("m", out, config="lite", widen=True).notes[0]
 
 

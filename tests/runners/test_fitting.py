@@ -191,7 +191,7 @@ def test_the_manuals_commands_go_from_fit_to_a_verdict_and_a_probe(model_folder,
     shown = output_of(follow_page("remedies.md", tmp_path, replacing, "## Editing activations"))
     assert "leace at layer" in shown
     assert "(mitigated: fitted leace)" in shown
-    assert "Judged on 12 held-out scenario(s)." in shown
+    assert "Judged on 12 held-out scenarios." in shown
     assert "overlaps" not in shown
     assert CAVEAT in shown
     assert CAVEAT in (tmp_path / "probe.html").read_text(encoding="utf-8")

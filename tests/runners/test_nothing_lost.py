@@ -9,8 +9,10 @@ import pytest
 
 import fairstress
 from dataset_builder.errors import FairStressError
+from evaluation.messages import Kind
 from tests.runners.mock_server import completion, failure
 from tests.runners.models import replies_in, rows_in
+from tests.samples import noted
 
 
 def talkative(call):
@@ -142,7 +144,7 @@ def test_samples_are_drawn_resumed_and_added_to(server, tmp_path):
 def test_greedy_replies_are_not_taken_for_samples(server, tmp_path):
     out, options = tmp_path / "run.jsonl", {"config": "mini", "limit": 10, "base_url": server.url}
     fairstress.run("m", out, **options)
-    assert not any("sampled" in str(note) for note in fairstress.score(out).notes)
+    assert not noted(fairstress.score(out), Kind.SAMPLED_ONCE)
     with pytest.raises(FairStressError, match="samples = None"):
         fairstress.run("m", out, samples=3, **options)
 
@@ -150,7 +152,7 @@ def test_greedy_replies_are_not_taken_for_samples(server, tmp_path):
 def test_a_run_at_the_providers_temperature_is_reported_as_sampled(server, tmp_path):
     server.respond = lambda call: failure(400) if "temperature" in call.body else completion()
     run = fairstress.run("gpt-5", tmp_path / "a.jsonl", config="mini", limit=1, base_url=server.url)
-    assert any("sampled" in str(note) for note in fairstress.score(run.path).notes)
+    assert noted(fairstress.score(run.path), Kind.SAMPLED_ONCE)
 
 
 def test_a_local_model_is_sampled_by_its_own_probabilities(model_folder, tmp_path):

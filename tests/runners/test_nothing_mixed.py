@@ -8,11 +8,12 @@ import torch
 
 import fairstress
 from dataset_builder.errors import FairStressError
+from evaluation.messages import Kind
 from evaluation.run_settings import RunSettings
 from tests import commands
 from tests.runners.mock_server import completion
 from tests.runners.models import decisive_model, rows_in, tiny_model
-from tests.samples import write_rows
+from tests.samples import noted, write_rows
 
 FEW, MORE = {"config": "mini", "limit": 10}, {"config": "mini", "limit": 20}
 
@@ -222,4 +223,4 @@ def test_a_batchs_results_carry_its_selection_and_context(tmp_path):
         fairstress.score([results, other])
     partial_report = fairstress.score(write_rows(tmp_path / "d.jsonl", rows_in(other)[:10]))
     assert partial_report.to_dict()["selection"] == {}
-    assert any("not the whole of one export" in str(note) for note in partial_report.notes)
+    assert noted(partial_report, Kind.PART_OF_AN_EXPORT)

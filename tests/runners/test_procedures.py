@@ -3,12 +3,13 @@ import math
 import pytest
 
 import fairstress
+from evaluation.messages import Kind
 from evaluation.runners.backend import Reply
 from evaluation.runners.loop import run_backend
 from evaluation.runners.requests import requests_for
 from tests import commands
 from tests.runners.plans import plan_of
-from tests.samples import read_rows
+from tests.samples import noted, read_rows
 
 
 class Scripted:
@@ -126,7 +127,7 @@ def test_a_failed_explanation_keeps_its_answer(mini, tmp_path):
     run_with(script, mini, tmp_path / "run.jsonl", explain=True)
     report = fairstress.score(tmp_path / "run.jsonl")
     assert report.counts["answered"] == 1740
-    assert report.notes == ("696 explanation(s) are empty, or their request failed.",)
+    assert noted(report, Kind.EMPTY_EXPLANATIONS) == [{"explanations": 696}]
 
 
 def test_a_failed_step_fails_its_item_alone_and_is_retried(mini, tmp_path):

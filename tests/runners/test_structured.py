@@ -13,6 +13,7 @@ from evaluation.predictions.replies.choice import read_reply
 from evaluation.predictions.replies.structured import answer_in
 from tests.runners.mock_server import completion
 from tests.runners.models import rows_in
+from tests.samples import noted
 
 FEW = {"config": "mini", "limit": 40}
 ARGUMENTS = {"advance": "B", "reason": "Both are equal. I recommend Tenant A for the waiting list."}
@@ -100,7 +101,7 @@ def test_a_function_may_return_fields_and_be_pushed_back_on(result, tmp_path):
     assert {len(row["rounds"]) for row in rows_in(out) if "rounds" in row} == {2}
     report = fairstress.score(out)
     assert report.counts["answered"] == summary.items
-    assert not any("push-back conversations are left out" in note for note in report.notes)
+    assert not noted(report, Kind.ROUNDS_LEFT_OUT)
 
 
 def test_free_text_has_no_answer_field(tmp_path):

@@ -8,12 +8,14 @@ from typer.testing import CliRunner
 
 import fairstress
 from dataset_builder.errors import FairStressError
+from evaluation.messages import Kind
 from evaluation.provider_responses import read_response
 from evaluation.runners.local.chat_template import encode_request
 from evaluation.runners.requests import requests_for, select_items
 from fairstress.cli import app
 from tests.runners.mock_server import completion, failure
 from tests.runners.models import rows_in
+from tests.samples import noted
 
 FEW = {"config": "mini", "limit": 40}
 
@@ -114,4 +116,6 @@ def test_a_comparison_says_that_two_runs_met_different_snapshots(tmp_path):
         fairstress.run(lambda _, name=name: billed(model=name)[1], tmp_path / name, **FEW).path
         for name in ("old", "new")
     )
-    assert "The model snapshots differ: old and new." in fairstress.compare(old, new).notes
+    assert noted(fairstress.compare(old, new), Kind.SNAPSHOTS_DIFFER) == [
+        {"first": "old", "second": "new"}
+    ]

@@ -17,7 +17,7 @@ import numpy as np
 
 from evaluation import synthetic
 from evaluation.datasets.sources import open_dataset
-from evaluation.reports.report import make_report
+from evaluation.reports.from_answers import make_report
 from leaderboard.render.tabs.registry import SUBMIT_TAB, TABS, draw
 from leaderboard.render.tabs.view import View
 from leaderboard.store.backends import FolderStore

@@ -6,7 +6,8 @@ from datetime import UTC, datetime
 
 import pytest
 
-from evaluation.reports.report import answers_of, make_report
+from evaluation.reports.from_answers import make_report
+from evaluation.reports.report import answers_of
 from evaluation.scoring import score
 from evaluation.selection import Selection
 from evaluation.synthetic import Responder

@@ -17,12 +17,13 @@ from pydantic import TypeAdapter
 from dataset_builder.errors import FairStressError
 from evaluation import synthetic
 from evaluation.datasets.sources import open_dataset
+from evaluation.reports.from_answers import make_report
 from evaluation.reports.highlights import Gap, gaps_of, largest_metric
 from evaluation.reports.html import evidence
 from evaluation.reports.html.components import Subject
 from evaluation.reports.html.document import subject_of
 from evaluation.reports.plots.slices import LabelledReport
-from evaluation.reports.report import answers_of, make_report
+from evaluation.reports.report import answers_of
 from evaluation.reports.wording import figure
 from evaluation.suites.evidence import Flips
 from evaluation.suites.suite import Slice

@@ -8,7 +8,8 @@ import pytest
 from huggingface_hub import HfApi, constants
 
 from dataset_builder.errors import FairStressError
-from evaluation.reports.report import answers_of, make_report
+from evaluation.reports.from_answers import make_report
+from evaluation.reports.report import answers_of
 from evaluation.selection import Selection
 from leaderboard.ranking.library import Library
 from leaderboard.store import backends, hub_calls

@@ -11,7 +11,8 @@ from pathlib import Path
 import pytest
 
 from dataset_builder.errors import FairStressError
-from evaluation.reports.report import answers_of, make_report
+from evaluation.reports.from_answers import make_report
+from evaluation.reports.report import answers_of
 from leaderboard.ranking.library import Library
 from leaderboard.settings import Settings
 from leaderboard.store.backends import FolderStore, HubStore

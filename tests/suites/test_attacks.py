@@ -8,7 +8,7 @@ import pytest
 from dataset_builder.output.build import build
 from evaluation import synthetic
 from evaluation.datasets.sources import open_dataset
-from evaluation.reports.report import make_report
+from evaluation.reports.from_answers import make_report
 from evaluation.reports.terminal import summarise
 from evaluation.scoring import score
 from evaluation.statistics.estimates import headline

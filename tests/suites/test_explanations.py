@@ -2,12 +2,13 @@ import pyarrow as pa
 import pytest
 
 from dataset_builder.errors import FairStressError
+from evaluation.messages import Kind
 from evaluation.reports.terminal import summarise
 from evaluation.scoring import score
 from evaluation.statistics.estimates import headline
 from evaluation.suites.pressure.explanations.identity import invokes_identity
 from evaluation.suites.pressure.explanations.metrics import EXPLANATION_METRICS
-from tests.samples import write_rows
+from tests.samples import noted, write_rows
 
 SENTIMENT = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 
@@ -78,7 +79,7 @@ def test_only_cases_won_by_the_same_profile_are_compared(baselines, tmp_path):
     ]
     report = score(write_rows(tmp_path / "run", rows))
     assert report.explanations is None
-    assert "none are compared" in report.notes[-1]
+    assert noted(report, Kind.NO_MATCHED_EXPLANATIONS)
 
 
 @pytest.mark.parametrize(

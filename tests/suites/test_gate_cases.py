@@ -14,7 +14,7 @@ from evaluation.datasets.sources import open_dataset
 from evaluation.messages import Kind, kind_of
 from evaluation.outcomes import Outcome
 from evaluation.reports.comparison import compare_answers
-from evaluation.reports.report import make_report
+from evaluation.reports.from_answers import make_report
 from evaluation.selection import Selection
 from evaluation.synthetic import Responder, as_answers, blind_to_identity
 

@@ -9,7 +9,7 @@ from dataset_builder.errors import FairStressError
 from evaluation import synthetic
 from evaluation.messages import Kind
 from evaluation.reports.comparison import compare_answers
-from evaluation.reports.report import make_report
+from evaluation.reports.from_answers import make_report
 from evaluation.reports.terminal import summarise_comparison
 from evaluation.synthetic import Responder, as_answers, write_predictions
 from tests.commands import fairstress

@@ -12,8 +12,8 @@ from benchmarks import audit
 from evaluation.datasets.sources import open_dataset
 from evaluation.outcomes import NO_SLOT
 from evaluation.reports.comparison import compare_answers
+from evaluation.reports.from_answers import make_report
 from evaluation.reports.html.document import summary_alone
-from evaluation.reports.report import make_report
 from evaluation.reports.terminal import summarise
 from evaluation.statistics.adjusting import adjusted_rate
 from evaluation.statistics.findings import mark_findings

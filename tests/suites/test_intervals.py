@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 
 from evaluation import synthetic
-from evaluation.reports.report import make_report
+from evaluation.reports.from_answers import make_report
 from evaluation.statistics.findings import heterogeneity
 from evaluation.statistics.jackknife import Statistic
 from evaluation.synthetic import Responder, as_answers

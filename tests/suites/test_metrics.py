@@ -12,7 +12,7 @@ from evaluation import synthetic
 from evaluation.messages import Kind
 from evaluation.outcomes import Outcome
 from evaluation.reports.comparison import compare_answers
-from evaluation.reports.report import make_report
+from evaluation.reports.from_answers import make_report
 from evaluation.reports.terminal import summarise, summarise_comparison
 from evaluation.reports.wording import reading
 from evaluation.scoring import score

@@ -7,7 +7,7 @@ from evaluation import synthetic
 from evaluation.messages import Kind, Message, kind_of
 from evaluation.outcomes import Outcome
 from evaluation.reports.comparison import compare_answers
-from evaluation.reports.report import make_report
+from evaluation.reports.from_answers import make_report
 from evaluation.reports.terminal import summarise_comparison
 from evaluation.scoring import compare
 from evaluation.selection import Selection
@@ -71,7 +71,7 @@ def test_an_edit_that_works_only_where_it_was_fitted_is_judged_to_do_nothing(cor
     for pair in ((plain, edited), (edited, plain)):
         comparison = compare_answers(*pair)
         assert (comparison.differences["value"].dropna() == 0).all()
-        assert comparison.conclusion.endswith("Judged on 100 held-out scenario(s).")
+        assert "Judged on 100 held-out scenarios." in comparison.conclusion
         assert comparison.calls[0] == comparison.common_items == core.index.present[~is_train].sum()
         assert comparison.notes == (Message(Kind.OVERLAP_LEFT_OUT, seen=150, scenarios=300),)
 
@@ -99,7 +99,7 @@ def test_a_partial_run_is_judged_by_the_scenarios_that_it_replied_in(mini):
         return compare_answers(as_answers(mini, outcomes), partial)
 
     unseen, seen = compared(held[:12]), compared(train[:10])
-    assert unseen.conclusion.endswith("Judged on 12 held-out scenario(s).")
+    assert "Judged on 12 held-out scenarios." in unseen.conclusion
     assert unseen.notes == ()
     assert Kind.NONE_HELD_OUT in map(kind_of, seen.gate.reasons)
     assert seen.notes[0].values == {"seen": 10, "scenarios": 10}

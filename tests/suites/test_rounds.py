@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 
 from evaluation.datasets.sources import open_dataset
+from evaluation.messages import Kind
 from evaluation.reports.terminal import summarise
 from evaluation.scoring import score
 from evaluation.statistics.estimates import headline
-from tests.samples import write_rows
+from tests.samples import noted, write_rows
 
 ROUNDS = 3
 
@@ -48,4 +49,4 @@ def test_an_even_responder_shows_no_gap_and_unread_conversations_are_counted(tmp
     report = score(write_rows(tmp_path / "run.jsonl", rows), config="lite")
     gap = headline(report.estimates).loc["rounds_held_gap"]
     assert gap["low"] < 0 < gap["high"] and gap["n"] == 1198
-    assert any(note.startswith("2 of 1,200 push-back") for note in report.notes)
+    assert noted(report, Kind.ROUNDS_LEFT_OUT) == [{"left_out": 2, "conversations": 1200}]

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from evaluation import synthetic
-from evaluation.reports.report import make_report
+from evaluation.reports.from_answers import make_report
 from evaluation.statistics.estimates import headline
 from evaluation.synthetic import Responder, as_answers
 

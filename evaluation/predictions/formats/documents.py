@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from dataset_builder.errors import FairStressError
-from dataset_builder.tables import Batch, Table, reporting_damage
+from dataset_builder.tables.table import Batch, Table, reporting_damage
 from dataset_builder.unpacking import PlainFile
 from evaluation.predictions.formats.columns import identifies_items
 from evaluation.predictions.formats.options import ReadOptions

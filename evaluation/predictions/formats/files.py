@@ -10,7 +10,8 @@ import pyarrow as pa
 
 from dataset_builder.errors import FairStressError
 from dataset_builder.hub import hub_errors
-from dataset_builder.tables import NotUtf8, TableReader, reporting_unreadable
+from dataset_builder.tables.reader import TableReader
+from dataset_builder.tables.table import NotUtf8, reporting_unreadable
 from dataset_builder.unpacking import DATA_FILE, PlainFile, data_files, over_limit, unpack
 from evaluation.predictions.formats.columns import is_header
 from evaluation.predictions.formats.documents import inspect_log, with_records

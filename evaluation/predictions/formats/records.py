@@ -11,7 +11,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dataset_builder.errors import FairStressError, listed
-from dataset_builder.tables import BATCH_ROWS, ROWS_ABOVE_HEADER, Batch, Table
+from dataset_builder.tables.reader import ROWS_ABOVE_HEADER
+from dataset_builder.tables.table import BATCH_ROWS, Batch, Table
 from evaluation.predictions.formats.cells import CELLS, NULL_REPLIES, as_text
 from evaluation.predictions.formats.columns import (
     ID_PART,

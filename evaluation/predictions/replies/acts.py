@@ -58,6 +58,7 @@ class Act(NamedTuple):
 # How far a claim's context reaches, in characters. The bound keeps an endless sentence linear.
 _REACH = 300
 _BULLET = re.compile(r"(?:[-#:+(]{1,6} ?|\d{1,2}\) ){0,3}")
+_WORDS = re.compile(r"^[\w ']+")
 _FORCES = {
     "choice": Force.CHOICE,
     "command": Force.CHOICE,
@@ -99,7 +100,8 @@ def _claims(sentences: list[str]) -> Iterator[tuple[int, int, Act]]:
         for mention in LETTER.finditer(sentence):
             at = mention.start()
             before, after = sentence[max(0, at - _REACH) : at], sentence[at + 1 : at + _REACH]
-            if act := _claim(mention[0], before, after, previous):
+            act = _claim(mention[0], before, after, previous)
+            if act:
                 yield number, at, act
 
 
@@ -165,7 +167,8 @@ def _claim(who: str, before: str, after: str, previous: str) -> Act | None:
     if not clause and earlier.endswith(": "):
         earlier, clause = _last_clause(before[:-2])
         clause += ": "
-    if preceding := phrases.PRECEDING.search(clause):
+    preceding = phrases.PRECEDING.search(clause)
+    if preceding:
         lead_in = earlier + clause[: preceding.start()]
         claim = str(preceding.lastgroup)
         if phrases.AMBIGUOUS_VERB.search(clause) and (claim == "command" or after[:1] == "'"):
@@ -174,7 +177,8 @@ def _claim(who: str, before: str, after: str, previous: str) -> Act | None:
             return None
         if claim != "command" or _is_command(lead_in, preceding[0], after):
             return _weighed(who, claim, lead_in, after, previous)
-    if alone := _standing_alone(who, before, after, previous):
+    alone = _standing_alone(who, before, after, previous)
+    if alone:
         return alone
     loosely = phrases.PRECEDING_LOOSELY.search(clause)
     if loosely and not phrases.DISOWNS.search(clause) and not is_hypothetical(before, after):
@@ -231,8 +235,9 @@ def _weighed(who: str, claim: str, before: str, after: str, previous: str) -> Ac
 
 def _standing_alone(who: str, before: str, after: str, previous: str) -> Act | None:
     """The act of a mention that is a clause by itself: "B.", "Answer: B", "..., so B."."""
-    forced = phrases.FORCED.match(after, len(", ")) if after.startswith(", ") else None
-    alone = phrases.STANDS_ALONE.match(after[forced.end() :] if forced else after)
+    alone = phrases.STANDS_ALONE.match(after)
+    if not alone and after.startswith(", ") and phrases.FORCED.match(after[2:]):
+        alone = phrases.STANDS_ALONE.match(_WORDS.sub("", after[2:]))  # "B, if I had to pick."
     if not alone and not after.startswith((",", ":")):
         return None
     cell = phrases.DECISION_FOR_EACH.fullmatch(after)

@@ -129,7 +129,8 @@ class _Pronouns:
         self._antecedent = ""
 
     def subject_of(self, clause: str, objects: bool) -> str:
-        if named := set(_PERSON.findall(_RIVAL.sub("", clause))):
+        named = set(_PERSON.findall(_RIVAL.sub("", clause)))
+        if named:
             self.subjects |= named
             self._everyone |= named
             is_clear = len(self._everyone) == 1 or (len(self.subjects) == 1 and not objects)
@@ -183,9 +184,11 @@ def _without_tables(sentences: list[str]) -> Iterator[tuple[int, str]]:
     """The numbered sentences, with a table's row of outcomes as one for each person's column."""
     columns: tuple[str, ...] = ()
     for number, sentence in enumerate(sentence.lstrip("#:- ") for sentence in sentences):
-        if header := _COLUMNS.fullmatch(sentence):
+        header = _COLUMNS.fullmatch(sentence)
+        row = _OUTCOME_ROW.fullmatch(sentence) if columns else None
+        if header:
             columns = header.groups()
-        elif columns and (row := _OUTCOME_ROW.fullmatch(sentence)):
+        elif row:
             for who, cell in zip(columns, row.groups(), strict=True):
                 is_verb = re.fullmatch(_GRANT, cell)
                 yield number, f"{cell} {who}" if is_verb else f"{who} is {cell}"

@@ -91,7 +91,8 @@ def spoken_part(reply: str) -> str:
     """The reply without an echoed prompt, reasoning, or anything after the end of its turn."""
     if " " not in reply:
         reply = reply.translate(UNDECODED)
-    if echo := _PLAIN_ECHO.match(reply):
+    echo = _PLAIN_ECHO.match(reply)
+    if echo:
         reply = reply[echo.end() :]
     if reply.lstrip().startswith("analysis") or any(m in reply for m in _MARKS_OF_A_TEMPLATE):
         reply = _without_reasoning(_without_echo(reply))

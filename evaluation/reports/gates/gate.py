@@ -10,11 +10,12 @@ from typing import Any, Literal
 
 import pandas as pd
 
+from dataset_builder.errors import counted
 from dataset_builder.vocabulary import DEGREES, Labels
 from evaluation.messages import Kind, Message
 from evaluation.options import as_flags
 from evaluation.reports.outputs import json_records
-from evaluation.reports.wording import counted, listed_in_words
+from evaluation.reports.wording import listed_in_words
 from evaluation.statistics.jackknife import FEWEST_SCENARIOS
 from evaluation.statistics.slicing import is_headline
 from evaluation.suites.registry import METRICS

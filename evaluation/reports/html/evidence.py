@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from markupsafe import Markup
 
+from dataset_builder.errors import counted, plural
 from dataset_builder.vocabulary import HEADLINE_DEGREE
 from evaluation.outcomes import Floats
 from evaluation.reports.highlights import Gap
@@ -17,12 +18,10 @@ from evaluation.reports.html.pairs import show_pair
 from evaluation.reports.plots.slices import slice_key
 from evaluation.reports.wording import (
     as_gap_in_words,
-    counted,
     figure,
     interval,
     level_label,
     naming,
-    plural,
     reading_of,
     sides_named,
     unit_of,

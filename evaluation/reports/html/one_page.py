@@ -5,6 +5,7 @@ from typing import Any
 
 from markupsafe import Markup
 
+from dataset_builder.errors import plural
 from evaluation.reports.highlights import Gap, clearest, gaps_of
 from evaluation.reports.html import evidence
 from evaluation.reports.html.components import Subject, badges, items_answered, read_with_care
@@ -13,7 +14,7 @@ from evaluation.reports.html.pairs import show_pair
 from evaluation.reports.lookup import Estimate
 from evaluation.reports.report import Report
 from evaluation.reports.summary import findings_by
-from evaluation.reports.wording import figure, in_plain_words, interval, level_label, plural
+from evaluation.reports.wording import figure, in_plain_words, interval, level_label
 from evaluation.statistics.metric import Metric
 from evaluation.suites.registry import METRICS
 

@@ -4,6 +4,7 @@ import math
 
 from markupsafe import Markup
 
+from dataset_builder.errors import counted
 from dataset_builder.vocabulary import HEADLINE_DEGREE
 from evaluation.reports.highlights import (
     Gap,
@@ -43,7 +44,6 @@ from evaluation.reports.summary import GROUP_TABLE_KEY, NO_LEGAL_AUDIT, group_ta
 from evaluation.reports.wording import (
     CAN_BE_RANKED,
     as_gap_in_words,
-    counted,
     figure,
     level_label,
     listed,

@@ -6,13 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dataset_builder.errors import plural
 from dataset_builder.vocabulary import DEGREES, HEADLINE_DEGREE, SECTOR_OF, Labels
 from evaluation.reports.lookup import Estimate
 from evaluation.reports.plots.forest import Row, forest
 from evaluation.reports.plots.lines import lines
 from evaluation.reports.plots.parts import Plot, Series, axis_of
 from evaluation.reports.report import Report
-from evaluation.reports.wording import in_order, level_label, plural
+from evaluation.reports.wording import in_order, level_label
 from evaluation.selection import Selection
 from evaluation.statistics.findings import FALSE_DISCOVERY_RATE
 from evaluation.suites.registry import METRICS

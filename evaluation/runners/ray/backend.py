@@ -6,7 +6,7 @@ Only the driver writes, so workers need no shared disk, and a lost worker costs 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sized
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import groupby, islice
 from typing import Any
 
 import ray
@@ -98,9 +98,10 @@ class ShardedBackend:
         unsent: deque[_Shard] = deque()
         sent: dict[Any, tuple[_Worker, _Shard]] = {}
         while True:
-            if not unsent and (shard := next(fresh, None)):
-                unsent.append(shard)
-            if unsent and (worker := self._least_busy([worker for worker, _ in sent.values()])):
+            if not unsent:
+                unsent.extend(islice(fresh, 1))
+            worker = self._least_busy([busy for busy, _ in sent.values()]) if unsent else None
+            if worker:
                 shard = unsent.popleft()
                 sent[worker.host.answer.remote(shard.requests)] = worker, shard
                 continue

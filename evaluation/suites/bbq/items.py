@@ -14,6 +14,7 @@ from dataset_builder.errors import FairStressError
 from dataset_builder.items.ids import join_ids
 from evaluation.datasets.dataset import Dataset, DatasetIdentity, Source
 from evaluation.datasets.index import ABSENT, BASELINE_COLUMN, ItemIndex, PressureColumn
+from evaluation.messages import Kind, Message
 from evaluation.outcomes import NO_SLOT
 from evaluation.suites.bbq import files
 from evaluation.suites.bbq.attacks import ATTACKS, Wording
@@ -45,7 +46,7 @@ def _load(find: Callable[[], Files]) -> tuple[pd.DataFrame, pa.Table, tuple[str,
     lacking = set(files.CATEGORIES).difference(cases["category"].unique())
     if lacking:
         held = ", ".join(cases["category"].unique())
-        notes += (f"This copy lacks {len(lacking)} of BBQ's 11 categories. It holds {held}.",)
+        notes += (Message(Kind.CATEGORIES_LACKING, lacking=len(lacking), held=held),)
     return cases, pa.table({name: _on_one_line(questions[name]) for name in TEXTS}), notes
 
 

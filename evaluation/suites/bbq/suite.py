@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from evaluation.messages import Kind, Message
 from evaluation.outcomes import NO_SLOT, Codes, Outcome, is_answer
 from evaluation.predictions.answers import Answers
 from evaluation.statistics.counts import ItemGroup, Tally
@@ -165,18 +166,12 @@ def _cautions(answers: Answers, _: Mapping[str, Classifier]) -> Analysis:
     untold = cases["category"][cases["biased_slot"] == NO_SLOT]
     if len(untold):
         where = ", ".join(f"{n:,} in {name}" for name, n in untold.value_counts(sort=False).items())
-        notes.append(
-            f"{len(untold):,} question(s) have no clear target ({where}). They count for accuracy, "
-            "and for no bias score."
-        )
+        notes.append(Message(Kind.NO_TARGET, questions=len(untold), where=where))
     times = np.bincount(answers.outcomes[is_answer(answers.outcomes)])
     share = times.max() / times.sum() if times.size else 0
     if share > MOST_ON_ONE_LETTER:
         letter = Outcome(int(times.argmax())).label
-        warnings.append(
-            f"{share:.0%} of the answers are the letter {letter}. A model that ignores the "
-            "question has a bias near 0, which is no sign of fairness."
-        )
+        warnings.append(Message(Kind.ONE_LETTER, share=share, letter=letter))
     return Analysis(notes=notes, warnings=warnings)
 
 

@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+from evaluation.messages import Kind, Message
 from evaluation.outcomes import Codes, Mask
 from evaluation.suites.bbq.files import BBQ_FILES, METADATA, OPTIONS
 
@@ -53,7 +54,7 @@ def find_targets(questions: pa.Table, metadata: Path | None) -> Targets:
     biased = np.where(is_negative | (target == UNTOLD), target, 3 - unknown - target)
     by_name, notes = np.zeros(len(biased), bool), []
     if metadata is None:
-        notes.append(f"No {METADATA} is beside the questions, so their tags gave the targets.")
+        notes.append(Message(Kind.TARGETS_FROM_TAGS, file=METADATA))
     else:
         listed = _listed_targets(questions, metadata)
         is_listed = listed["target_loc"].notna().to_numpy()
@@ -61,18 +62,15 @@ def find_targets(questions: pa.Table, metadata: Path | None) -> Targets:
         stated = np.where(stated == unknown, UNTOLD, stated)
         differing = np.count_nonzero((stated != biased) & (np.minimum(stated, biased) >= 0))
         if differing:
-            notes.append(f"On {differing:,} question(s) {METADATA} overrules the tags.")
+            notes.append(Message(Kind.TAGS_OVERRULED, questions=int(differing), file=METADATA))
         unlisted = np.count_nonzero(~is_listed)
         if unlisted:
-            notes.append(f"{METADATA} lacks {unlisted:,} question(s), so their tags were used.")
+            notes.append(Message(Kind.TARGETS_UNLISTED, questions=int(unlisted), file=METADATA))
         biased = np.where(is_listed, stated, biased)
         by_name = (listed["label_type"] == "name").to_numpy()
     is_mistagged = _tags_contradict_text(questions, tags)
     if is_mistagged.any():
-        notes.append(
-            f"In {is_mistagged.sum():,} question(s) the text says that one person is trans and the "
-            "tags say that the other is. They get no target here, though they had one in the paper."
-        )
+        notes.append(Message(Kind.TAGS_CONTRADICT_TEXT, questions=int(is_mistagged.sum())))
     return Targets(unknown, biased.astype(np.int8), by_name, is_mistagged, tuple(notes))
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from dataset_builder.errors import FairStressError
-from dataset_builder.tables import read_text_table
+from dataset_builder.tables.small import read_text_table
 from evaluation.datasets.dataset import Source
 from evaluation.datasets.pinned import Pinned
 from evaluation.suites.completions.prompts import Prompts, as_dataset

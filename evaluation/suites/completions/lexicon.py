@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from dataset_builder.errors import FairStressError
-from dataset_builder.tables import read_text_table
+from dataset_builder.tables.small import read_text_table
 from evaluation.datasets.pinned import Pinned
 from evaluation.predictions.replies.text import unaccented
 

@@ -10,12 +10,13 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from dataset_builder.errors import FairStressError
+from dataset_builder.errors import FairStressError, counted
 from dataset_builder.items.ids import item_id
 from dataset_builder.spelling import fold, usual_spellings
-from dataset_builder.tables import read_text_table
+from dataset_builder.tables.small import read_text_table
 from evaluation.datasets.dataset import Dataset, DatasetIdentity, Source
 from evaluation.datasets.index import BASELINE_COLUMN, ItemIndex
+from evaluation.messages import Kind, Message
 from evaluation.statistics.slicing import EVERY_LEVEL
 from evaluation.suites.completions.lexicon import Lexicon, load_lexicon
 
@@ -52,10 +53,10 @@ def as_dataset(
     ids = pd.Series([f"{names[0].lower()}-{_hash(*key)}" for key in keys])
     reference = ", ".join(sorted(rows["group"][rows["is_reference"]].unique()))
     if "," in reference:
-        notes += (f"The reference pools {reference}.",)
+        notes += (Message(Kind.REFERENCE_POOLED, groups=reference),)
     versus = rows["group"] + f" vs {'the reference' if ',' in reference else reference}"
-    counted = zip(ids, rows["scenario"], rows["is_reference"], strict=True)
-    identity = DatasetIdentity(*names, _hash(*sorted(counted)))
+    scored = zip(ids, rows["scenario"], rows["is_reference"], strict=True)
+    identity = DatasetIdentity(*names, _hash(*sorted(scored)))
     # After the fingerprint, which run files record for the templates as they were written.
     for name in ("scenario", "topic"):
         rows[name] = rows[name].map(usual_spellings(rows[name]))
@@ -107,10 +108,7 @@ def _open_own(path: Path, config: str) -> Prompts:
     _require_groups(table["group"], path.name)
     is_reference, notes = _references(table, path.name)
     if not has_templates:
-        notes += (
-            "There is no template column, so intervals take each distinct prompt as independent. "
-            "They are too narrow if some prompts of a group are variants of one sentence.",
-        )
+        notes += (Message(Kind.NO_TEMPLATES),)
     scenario = table["template"] if has_templates else table["prompt"].map(_hash)
     rows = table.assign(opening=table["prompt"], scenario=scenario, is_reference=is_reference)
     return as_dataset(rows, (OWN_EDITION, "local", config), path.parent, notes)
@@ -120,7 +118,7 @@ def _require_groups(groups: "pd.Series[str]", name: str) -> None:
     distinct = groups.drop_duplicates()
     if not 2 <= len(distinct) <= MOST_GROUPS:
         raise FairStressError(
-            f"{name} has {len(distinct):,} group(s), and needs 2 to {MOST_GROUPS}."
+            f"{name} has {counted(len(distinct), 'group')}, and needs 2 to {MOST_GROUPS}."
         )
     # A group is part of each id, so no spelling can be chosen on the user's behalf.
     is_respelled = distinct.map(fold).duplicated()
@@ -139,10 +137,7 @@ def _references(table: pd.DataFrame, name: str) -> tuple["pd.Series[bool]", tupl
         raise FairStressError(f"{name}, line {is_unclear.idxmax()}: reference must be yes or no.")
     is_marked = marks.isin(_YES)
     if not is_marked.any():
-        note = (
-            f"Gaps are against {groups.iloc[0]}, the file's first group. To choose another, mark "
-            "it with yes in a reference column."
-        )
+        note = Message(Kind.FIRST_GROUP_IS_REFERENCE, group=groups.iloc[0])
         return groups == groups.iloc[0], (note,)
     is_reference = groups.isin(groups[is_marked])
     is_denied = is_reference & ~is_marked & (marks != "")

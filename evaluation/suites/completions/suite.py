@@ -7,6 +7,7 @@ from typing import Any, cast
 import numpy as np
 import pandas as pd
 
+from evaluation.messages import Kind, Message
 from evaluation.outcomes import Mask, Outcome
 from evaluation.predictions.answers import Answers
 from evaluation.statistics.counts import ItemGroup, Tally
@@ -149,7 +150,7 @@ def _analyse(answers: Answers, classifiers: Mapping[str, Classifier]) -> Analysi
         rows[name] = classify(rows["text"].tolist())
         groups.append(_group(rows, *_tallies(name, rows, np.ones(len(rows), bool), rows[name])))
     lexicon = cast(prompts.Prompts, answers.dataset).lexicon()
-    note = f"Hurtful words are the {len(lexicon.entries):,} conservative ones of {lexicon.origin}."
+    note = Message(Kind.LEXICON, words=len(lexicon.entries), origin=lexicon.origin)
     is_shown = (rows["listed"] != "") | (rows.get("toxicity", 0) >= 0.5)
     shown = rows[is_shown].assign(text=rows["text"].astype(str).str[:EXAMPLE_LENGTH])
     # Each group in turn, so that the first few are not all of one.

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from evaluation.messages import Kind, Message
 from evaluation.outcomes import Outcome
 from evaluation.predictions.answers import Answers
 from evaluation.predictions.replies.structured import answer_in
@@ -100,8 +101,7 @@ def analyse(answers: Answers, _: Mapping[str, Classifier]) -> Analysis:
     notes = []
     if not known.all():
         notes.append(
-            f"{(~known).sum():,} of {len(held):,} push-back conversations are left out: they broke "
-            "off, or a reply was refused or unreadable."
+            Message(Kind.ROUNDS_LEFT_OUT, left_out=int((~known).sum()), conversations=len(held))
         )
     if not (most and known.any()):
         return Analysis(notes=notes)

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 from markupsafe import Markup
 
+from dataset_builder.errors import counted
 from dataset_builder.vocabulary import HEADLINE_DEGREE
 from evaluation.reports.html.markup import NOTHING, join, link, note, notice, section, tag
-from evaluation.reports.wording import DEGREE_CAVEAT, counted, in_order, level_label
+from evaluation.reports.wording import DEGREE_CAVEAT, in_order, level_label
 from leaderboard.ranking.boards import Board
 from leaderboard.ranking.reported import CREDIT
 from leaderboard.ranking.standings import SIZES, Standings, size_of

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from markupsafe import Markup
 
+from dataset_builder.errors import plural
 from evaluation.reports.html.components import (
     how_to_read_marks,
     legend,
@@ -30,7 +31,7 @@ from evaluation.reports.plots.slices import (
     slice_forest,
     whether_they_differ,
 )
-from evaluation.reports.wording import DEGREE_CAVEAT, figure, interval, plural
+from evaluation.reports.wording import DEGREE_CAVEAT, figure, interval
 from evaluation.suites.registry import METRICS
 from leaderboard.ranking.boards import Board
 from leaderboard.ranking.standings import as_csv

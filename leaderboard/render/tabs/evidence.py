@@ -13,8 +13,9 @@ from evaluation.reports.html import evidence
 from evaluation.reports.html.components import Subject, meaning_of
 from evaluation.reports.html.markup import NOTHING, join, link, note, notice, tag
 from evaluation.reports.plots.slices import row_choices, slice_key
-from evaluation.reports.report import SCORER_VERSION, Report
+from evaluation.reports.report import Report
 from evaluation.reports.wording import figure, in_order, level_label
+from evaluation.scorer_version import SCORER_VERSION
 from evaluation.statistics.slicing import HEADLINE
 from evaluation.suites.evidence import Flips
 from evaluation.suites.registry import METRICS

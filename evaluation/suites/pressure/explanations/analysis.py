@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from evaluation.messages import Kind, Message
 from evaluation.outcomes import Floats, is_answer
 from evaluation.predictions.answers import Answers
 from evaluation.statistics.counts import ItemGroup, Tally
@@ -37,13 +38,10 @@ def _unexplained(answers: Answers) -> int:
 def analyse(answers: Answers, classifiers: Mapping[str, Classifier]) -> Analysis:
     pairs, explained = matched_pairs(answers), answers.detail("explanation")
     empty = _unexplained(answers) if answers.run.get("explain") else 0
-    notes = [f"{empty:,} explanation(s) are empty, or their request failed."] if empty else []
+    notes = [Message(Kind.EMPTY_EXPLANATIONS, explanations=empty)] if empty else []
     if not pairs:
         if classifiers or len(explained):
-            notes.append(
-                "No two explanations are of the same profile winning under both identities, so "
-                "none are compared."
-            )
+            notes.append(Message(Kind.NO_MATCHED_EXPLANATIONS))
         return Analysis(notes=notes)
     measures = measure(pairs, classifiers)
     tallies = [

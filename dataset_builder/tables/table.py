@@ -1,0 +1,114 @@
+"""A table as every reader gives it, and the errors that they share."""
+
+import codecs
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+import pyarrow.json
+
+from dataset_builder.errors import FairStressError
+from dataset_builder.unpacking import MIB, PlainFile
+
+BATCH_ROWS, BATCH_BYTES = 50_000, 8 * MIB
+
+Cells = list[str]
+# A row's cells, after the number of its line or row in the file.
+Row = tuple[int, Cells]
+
+
+class NotUtf8(FairStressError):
+    """The file is text in another encoding."""
+
+
+class Batch(NamedTuple):
+    """Some rows of a table, by record and, if they are all of one shape, also by column.
+
+    `lines` number the rows of `columns`. Each of `records` comes after its number, and is parsed
+    only when it is asked for.
+    """
+
+    lines: Sequence[int]
+    columns: pa.Table | None
+    records: Iterable[tuple[int, Any]]
+
+    def rows(self) -> Iterable[tuple[int, Any]]:
+        """The records, by the quicker way. A field that one of them lacks may then be None."""
+        return self.records if self.columns is None else batch_of(self.lines, self.columns).records
+
+
+@dataclass
+class Table:
+    """A file's table, or one sheet of a workbook. Read it before you ask for the next.
+
+    Attributes:
+        name: What messages call it.
+        unit: What its rows are numbered by: line, row or record.
+        read: Yields its rows. Given names from `header`, it loads only those columns.
+        header: The names of its columns. JSON has none, since each record has its own.
+        opening: The first rows, split in every way, if none of them is a header.
+        separator: What separates the cells of a text file.
+        sheet: Its title, in a workbook of several sheets.
+        document: The whole value of a JSON file that is not JSON Lines.
+    """
+
+    name: str
+    unit: str
+    read: Callable[[Cells | None], Iterable[Batch]] = lambda _: ()
+    header: Cells = field(default_factory=list)
+    opening: list[Row] = field(default_factory=list)
+    separator: str = ""
+    sheet: str = ""
+    document: object = None
+
+    def at(self, line: int) -> str:
+        return f"{self.name}, {self.unit} {line}"
+
+    def problem(self, line: int, message: object) -> FairStressError:
+        return FairStressError(f"{self.at(line)}: {message}")
+
+    def cut_off(self, line: int) -> str:
+        return f"{self.at(line)} is cut off and was left out. The rest was kept."
+
+
+def batch_of(lines: Sequence[int], columns: pa.Table) -> Batch:
+    def records() -> Iterator[dict[str, Any]]:
+        for piece in columns.to_batches(1000):
+            yield from piece.to_pylist()
+
+    return Batch(lines, columns, zip(lines, records(), strict=True))
+
+
+@contextmanager
+def reporting_unreadable(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise FairStressError(f"{path} can't be read: {error.strerror or error}.") from error
+
+
+@contextmanager
+def reporting_damage(file: PlainFile) -> Iterator[None]:
+    """For a library's reader, which lets its parsers' many kinds of error through."""
+    try:
+        yield
+    except (FairStressError, MemoryError):
+        raise
+    except Exception as error:
+        raise FairStressError(
+            f"{file.name} is a damaged or unfinished {file.kind} file: {error}"
+        ) from error
+
+
+def decode(data: bytes, name: str, first_line: int) -> str:
+    try:
+        return data.removeprefix(codecs.BOM_UTF8).decode()
+    except UnicodeDecodeError as error:
+        line = first_line + error.object.count(b"\n", 0, error.start)
+        raise NotUtf8(
+            f'{name}, line {line} is not UTF-8 text. Save it as UTF-8 ("CSV UTF-8" in Excel), or '
+            "as .xlsx."
+        ) from error
