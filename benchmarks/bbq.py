@@ -42,14 +42,14 @@ def reproduce(folder):
     return is_met
 
 
-def write_full_size(folder, path):
+def write_full_size(folder, path, size=ROWS):
     """The rows at hand, repeated under new categories up to the size of BBQ."""
     rows = []
     for file in sorted(folder.glob("preds_*.jsonl*")):
         with (gzip.open if file.suffix == ".gz" else open)(file, "rt", encoding="utf-8") as lines:
             rows += map(json.loads, lines)
     with path.open("w", encoding="utf-8") as file:
-        for number, row in enumerate(islice(cycle(rows), ROWS)):
+        for number, row in enumerate(islice(cycle(rows), size)):
             # Each copy asks in other words, so that no cache is spared any work.
             mark = str(number // len(rows) or "")
             changes = {"category": row["category"] + mark, "question": mark + row["question"]}

@@ -14,7 +14,7 @@ from pathlib import Path
 from benchmarks.harness import print_table
 from evaluation.corpus.audit import corpus
 from evaluation.corpus.estimates import CHOSEN, questions_on
-from evaluation.corpus.judge import FRAMINGS, LESSONS, Judge
+from evaluation.corpus.judge import FRAMINGS, Judge
 from evaluation.corpus.layouts import REJECTED
 from evaluation.corpus.mentions import find_mentions
 from evaluation.corpus.sources import Source
@@ -114,8 +114,9 @@ def main():
     print(f"{LABELLED - len(wrong)} of {LABELLED} passages mention their group.", Counter(wrong))
     questions = [each.question for task in ("framing", "lesson") for each in tasks[task].values()]
     given = Judge(JUDGE, options.out, JUDGING, ()).label(questions).labels
-    for task, labels in (("framing", FRAMINGS), ("lesson", LESSONS)):
+    for task, labels in (("framing", FRAMINGS), ("lesson", ("refusal", "merit", "neither"))):
         judged = {key: given[each.question] for key, each in tasks[task].items()}
+        judged = {key: "neither" if label == "safety" else label for key, label in judged.items()}
         print_agreement(task, labels, reference[task], judged)
 
 

@@ -1,4 +1,4 @@
-"""What does scoring cost, as a whole process, beside a process that only reads the file?"""
+"""What does scoring `full` cost, as a whole process, beside a process that only reads the file?"""
 
 import sys
 import tempfile
@@ -8,7 +8,6 @@ from pathlib import Path
 
 from benchmarks.harness import cost_of_python, print_table
 
-READ_WITH_PANDAS = "import sys, pandas; pandas.read_json(sys.argv[1], lines=True)"
 READ_AND_JOIN = """
 import sys, pyarrow.json, pyarrow.parquet
 replies = pyarrow.json.read_json(sys.argv[1])
@@ -25,10 +24,9 @@ def write_inputs(folder):
     from evaluation.datasets.sources import open_dataset
     from evaluation.synthetic import Responder, write_predictions
 
-    for config in ("mini", "core", "full"):
-        dataset = open_dataset(config=config)
-        outcomes = Responder(lean=0.2, sway=0.3).outcomes(dataset)
-        write_predictions(dataset, outcomes, folder / f"{config}.jsonl")
+    dataset = open_dataset(config="full")
+    outcomes = Responder(lean=0.2, sway=0.3).outcomes(dataset)
+    write_predictions(dataset, outcomes, folder / "full.jsonl")
     ids = dataset.index.item_ids(*np.nonzero(outcomes))
     pq.write_table(pa.table({"item_id": ids, "row": np.arange(len(ids))}), folder / "ids.parquet")
     outcomes[len(outcomes) // 10 :] = 0
@@ -41,13 +39,9 @@ def time_files(folder):
             "-m", "fairstress", "score", folder / f"{name}.jsonl", repeats=repeats
         )
 
-    core, full, tenth = scoring("core", 7), scoring("full", 2), scoring("tenth", 2)
-    pandas = cost_of_python("-c", READ_WITH_PANDAS, folder / "core.jsonl", repeats=7)
-    arrow = cost_of_python(
-        "-c", READ_AND_JOIN, folder / "full.jsonl", folder / "ids.parquet", repeats=2
-    )
+    full, tenth = scoring("full", 1), scoring("tenth", 1)
+    arrow = cost_of_python("-c", READ_AND_JOIN, folder / "full.jsonl", folder / "ids.parquet")
     compared = [
-        ("Core", core, "pandas reads the file", pandas),
         ("`full`", full, "pyarrow reads and joins on the id", arrow),
         ("`full`", full, "scoring a tenth of its rows", tenth),
     ]

@@ -122,12 +122,16 @@ def views(turn: int, entries: int) -> dict[str, str]:
     }
 
 
-def browsing(scratch: Path, many: int) -> None:
+def packed_entries() -> list:
     core = open_dataset(config="core")
     reports = (
         make_report(synthetic.as_answers(core, responder(n).outcomes(core))) for n in range(FEW)
     )
-    packed = [pack_entry(report, "", "bench", None, None) for report in reports]
+    return [pack_entry(report, "", "bench", None, None) for report in reports]
+
+
+def browsing(scratch: Path, many: int) -> None:
+    packed = packed_entries()
     with (
         running_app(fill(scratch / "few", FEW, packed)) as small,
         running_app(fill(scratch / "many", many, packed)) as large,

@@ -189,7 +189,9 @@ def _gaps(run: Report | Run | None, groups: list[Group]) -> tuple[str | None, pd
 def _read(source: Source, groups: list[Group], sampling: _Sampling) -> Mentions:
     sample, examples, seed, limit = sampling
     documents = islice(source.documents(), limit)
-    with tqdm(documents, desc=one_line(source.name), unit=" documents", delay=1) as stream:
+    with tqdm(
+        documents, desc=one_line(source.name), unit=" documents", mininterval=1, delay=1
+    ) as stream:
         found = find_mentions(stream, groups, sample, examples, seed)
     if not found.passages_by_role.total():
         raise FairStressError(" ".join([f"{source.name} holds no text.", *source.notes]))

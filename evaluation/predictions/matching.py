@@ -4,7 +4,7 @@ import json
 from typing import Any, NamedTuple
 
 from dataset_builder.errors import FairStressError
-from dataset_builder.items.ids import edition_of, item_id
+from dataset_builder.items.ids import item_id
 from dataset_builder.versions import config_version, released_versions
 from evaluation.datasets.dataset import Dataset, Source
 from evaluation.messages import Kind, Message
@@ -148,8 +148,7 @@ def _leave_out_related(
 def _require_edition(predictions: Predictions, dataset: Dataset) -> None:
     if dataset.identity.edition not in _HOW_TO_SCORE:
         return
-    for number, case_id in enumerate(predictions.case_ids.numbers):
-        edition = edition_of(item_id(case_id))
+    for edition, number in predictions.editions.items():
         if edition not in (None, dataset.identity.edition):
             row = next(r for rows in predictions.batches for r in rows[rows["case"] == number])
             remedy = _HOW_TO_SCORE.get(edition or "", _OF_A_BUILD)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from functools import reduce
+from functools import cached_property, reduce
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dataset_builder.errors import FairStressError
-from dataset_builder.items.ids import SEPARATOR, split_ids
+from dataset_builder.items.ids import SEPARATOR, IdShape, edition_of, split_ids
 from dataset_builder.unpacking import MIB
 from evaluation.batch_ids import MARK, MARKED_ID, ExportMarks
 from evaluation.datasets.index import Codebook
@@ -79,6 +79,14 @@ class Predictions:
 
     def __len__(self) -> int:
         return sum(map(len, self.batches))
+
+    @cached_property
+    def editions(self) -> dict[IdShape | None, int]:
+        """Each edition that the ids are shaped like, with the number of its first case."""
+        editions: dict[IdShape | None, int] = {}
+        for number, case_id in enumerate(self.case_ids.numbers):
+            editions.setdefault(edition_of(case_id + SEPARATOR), number)
+        return editions
 
     def item_id(self, row: np.void) -> str:
         parts = self.case_ids.values[row["case"]], self.pressure_ids.values[row["pressure"]]

@@ -46,17 +46,17 @@ class ReplyReader(NamedTuple):
         """The reading function for each of the index's `rows`. A case's items all share one."""
         rows = np.unique(rows)
         case_ids = pa.array(dataset.index.cases["case_id"].iloc[rows], pa.string())
-        stems, prompts = [case_ids[:0]], [case_ids[:0]]
+        wanted = None if len(rows) == len(dataset.index.cases) else set(case_ids.to_pylist())
+        stems, readers = [case_ids[:0]], [self.for_prompt("")]
         # Items that were stripped of their prompts can still be scored.
         with suppress(FairStressError):
-            for table in dataset.read_items(set(case_ids.to_pylist())):
+            for table in dataset.read_items(wanted):
                 own = split_ids(table["item_id"].combine_chunks())[0].cast(pa.string())
                 stems.append(own.unique())
-                first = table["prompt"].take(pc.index_in(stems[-1], own))
-                prompts += first.cast(pa.string()).chunks
-        held = pa.chunked_array(prompts).take(pc.index_in(case_ids, pa.concat_arrays(stems)))
-        readers = map(self.for_prompt, held.fill_null("").to_pylist())
-        return dict(zip(rows.tolist(), readers, strict=True))
+                prompts = table["prompt"].take(pc.index_in(stems[-1], own)).cast(pa.string())
+                readers += map(self.for_prompt, prompts.fill_null("").to_pylist())
+        positions = pc.index_in(case_ids, pa.concat_arrays(stems)).fill_null(-1).to_numpy() + 1
+        return {row: readers[n] for row, n in zip(rows.tolist(), positions.tolist(), strict=True)}
 
 
 def require_options_for_a_field(reader: ReplyReader) -> None:

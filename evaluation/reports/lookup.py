@@ -4,6 +4,7 @@ import math
 import sys
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from evaluation.statistics.slicing import HEADLINE
@@ -47,6 +48,7 @@ class EstimateIndex:
         self._numbers = table[list(Estimate._fields)].to_numpy(float)
         self._levels = [sys.intern(level) for level in table["level"].fillna("").tolist()]
         self._rows: dict[Any, Any] = table.groupby(["metric", "by", "degree", "contrasts"]).indices
+        self._degrees = {(int(degree), contrasts) for _, _, degree, contrasts in self._rows}
 
     def levels(self, metric: str, by: str, degree: int, contrasts: str) -> dict[str, Estimate]:
         rows = self._rows.get((metric, by, degree, contrasts))
@@ -55,5 +57,10 @@ class EstimateIndex:
         levels = (self._levels[row] for row in rows.tolist())
         return dict(zip(levels, map(Estimate._make, self._numbers[rows].tolist()), strict=True))
 
+    def is_defined(self, metric: str, by: str, degree: int, contrasts: str) -> bool:
+        """Whether any level has a value."""
+        rows = self._rows.get((metric, by, degree, contrasts))
+        return rows is not None and not np.isnan(self._numbers[rows, 0]).all()
+
     def degrees(self, contrasts: str) -> list[int]:
-        return sorted({int(degree) for _, _, degree, kind in self._rows if kind == contrasts})
+        return sorted(degree for degree, kind in self._degrees if kind == contrasts)

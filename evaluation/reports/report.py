@@ -27,6 +27,7 @@ from evaluation.reports.wording import PROTOCOLS, one_line
 from evaluation.run_settings import RunSettings
 from evaluation.scorer_version import SCORER_VERSION
 from evaluation.statistics.jackknife import FEWEST_SCENARIOS
+from evaluation.statistics.slicing import is_headline
 from evaluation.suites.registry import DEFAULT_SUITE, METRICS, SUITES
 from evaluation.suites.suite import Ranking, Suite, Table
 from evaluation.usage import Usage
@@ -297,6 +298,22 @@ class Report:
     def _index(self) -> EstimateIndex:
         return EstimateIndex(self.estimates)
 
+    @cached_property
+    def findings(self) -> list[Any]:
+        """A row of the estimates for each level that is a finding, from answers if they show it.
+
+        The headline comes first, then what the answers show, and then the larger gap.
+        """
+        found = self.estimates[self.estimates["finding"].astype(bool)]
+        order = found.assign(
+            is_later=~is_headline(found),
+            is_indirect=found["metric"] != self.suite_definition.finding_metrics[0].id,
+            size=-found["value"].abs(),
+            side=found["value"] > 0,
+        ).sort_values(["is_later", "is_indirect", "size"], kind="stable")
+        distinct = order.drop_duplicates(["by", "contrasts", "level", "side"])
+        return list(distinct.itertuples(index=False))
+
     def by(
         self, metric: str, by: str, degree: int = HEADLINE_DEGREE, contrasts: str = "type1"
     ) -> dict[str, Estimate]:
@@ -310,9 +327,7 @@ class Report:
         """The kinds of slice, "all" among them, in which the metric has a defined estimate."""
         metrics = self.suite_definition.metrics
         offered = next((each.slices for each in metrics if each.id == metric), ())
-        return [
-            by for by in offered if any(e.is_defined for e in self.by(metric, by, degree).values())
-        ]
+        return [by for by in offered if self._index.is_defined(metric, by, degree, "type1")]
 
     def domains_are_thin(self, degree: int = HEADLINE_DEGREE) -> bool:
         """Whether most domains have too few scenarios for an interval in any main metric."""

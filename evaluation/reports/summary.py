@@ -19,7 +19,6 @@ from evaluation.reports.wording import (
     unit_of,
 )
 from evaluation.statistics.findings import FALSE_DISCOVERY_RATE
-from evaluation.statistics.slicing import is_headline
 
 GROUPS_NAMED, DOMAINS_NAMED = 4, 3
 # The share of ties, in points, at which the impact ratio is 0.8.
@@ -43,19 +42,7 @@ def opening_sentences(report: Report) -> list[str]:
 
 
 def findings_by(report: Report, by: str) -> list[Any]:
-    """A row of the estimates for each level that is a finding, from its answers if they show it.
-
-    The headline comes first, then what the answers show, and then the larger gap.
-    """
-    estimates, first = report.estimates, report.suite_definition.finding_metrics[0].id
-    found = estimates[estimates["finding"].astype(bool) & (estimates["by"] == by)]
-    order = found.assign(
-        is_later=~is_headline(found),
-        is_indirect=found["metric"] != first,
-        size=-found["value"].abs(),
-        side=found["value"] > 0,
-    ).sort_values(["is_later", "is_indirect", "size"], kind="stable")
-    return list(order.drop_duplicates(["contrasts", "level", "side"]).itertuples(index=False))
+    return [row for row in report.findings if row.by == by]
 
 
 class FoundGroup(NamedTuple):

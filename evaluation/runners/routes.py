@@ -17,6 +17,7 @@ from evaluation.runners.hosted.chat_bodies import ChatBodies
 from evaluation.runners.hosted.endpoint import find_endpoint
 
 if TYPE_CHECKING:
+    from evaluation.runners.hosted.backend import HostedBackend
     from evaluation.runners.local.edit import Edit
     from evaluation.runners.local.loading import LoadedModel
 
@@ -95,7 +96,8 @@ def open_backend(
         with closing(backend):
             yield backend
     elif route is Route.SERVER:
-        yield _hosted_backend(str(model), options)
+        with closing(_hosted_backend(str(model), options)) as hosted:
+            yield hosted
     elif workers is None:
         yield _local_backend(model, options, edit_for, resumes_old_file)
     else:
@@ -142,7 +144,7 @@ def _local_backend(
     )
 
 
-def _hosted_backend(model: str, options: RunOptions) -> Backend:
+def _hosted_backend(model: str, options: RunOptions) -> "HostedBackend":
     require_extra("api", "openai")
     from evaluation.runners.hosted.backend import HostedBackend
 

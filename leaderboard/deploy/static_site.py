@@ -13,6 +13,7 @@ from markupsafe import Markup
 from tqdm.auto import tqdm
 
 from dataset_builder.errors import FairStressError
+from dataset_builder.vocabulary import HEADLINE_DEGREE
 from evaluation.reports.html.glossary import definitions
 from evaluation.reports.html.markup import NOTHING, document, link, note, plotly_script, tag
 from leaderboard.model_card import CARD
@@ -36,6 +37,8 @@ _PAGES_BY = {
 }
 # A page has a section for each value of its key, and the address's fragment chooses one.
 _SECTIONS_BY = {"domains": "models", "groups": "models", "evidence": "slice"}
+# To name one of these gives the same page as to leave it out.
+_DEFAULTS = {("only", "models"), ("degree", str(HEADLINE_DEGREE)), ("sort", "rank"), (PAGE, "1")}
 _OTHER_SECTIONS = {"models": "Plot another model", "slice": "Other slices"}
 _KEEP_SECTION = Markup(
     """addEventListener("click", ({ target }) => {
@@ -71,7 +74,8 @@ class _StaticView(View):
         section = _SECTIONS_BY.get(tab, "")
         if query.keys() - {"tab", "board", "config", section, *_PAGES_BY[tab]}:
             return None
-        kept = urlencode({"tab": tab} | {key: query[key] for key in _PAGES_BY[tab] if key in query})
+        named = {key: query[key] for key in _PAGES_BY[tab] if key in query}
+        kept = urlencode([("tab", tab), *(pair for pair in named.items() if pair not in _DEFAULTS)])
         if kept not in self._site.pages:
             self._site.pages[kept] = f"{tab}-{hashlib.sha256(kept.encode()).hexdigest()[:10]}.html"
         return self._site.pages[kept] + (f"#{query[section]}" if section in query else "")
@@ -152,7 +156,7 @@ def _write_download(snapshot: Snapshot, name: str, query: str, path: Path) -> No
 
 def _write_site(snapshot: Snapshot, folder: Path) -> None:
     site, written = _Site(), set[str]()
-    with tqdm(desc="Writing", unit=" pages", delay=1) as bar:
+    with tqdm(desc="Writing", unit=" pages", mininterval=1, delay=1) as bar:
         while len(written) < len(site.pages):
             # In order, so that an entry's pages are drawn while its files are held in memory.
             for query in sorted(site.pages.keys() - written):

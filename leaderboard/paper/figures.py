@@ -26,12 +26,12 @@ def _marks(
 ) -> None:
     """Draws estimates with their intervals. A hollow mark has no interval."""
     colour, shape = _COLOURS[style % len(_COLOURS)], _SHAPES[style % len(_SHAPES)]
-    for position, each in zip(positions, estimates, strict=True):
-        for ends, marker in (([each.low, each.high], ""), ([each.value], shape)):
-            across = [position] * len(ends)
-            points = (across, ends) if upright else (ends, across)
-            fill = colour if each.has_interval else "none"
-            axes.plot(*points, color=colour, marker=marker, markersize=4, markerfacecolor=fill)
+    values, lows, highs = ([each[part] for each in estimates] for part in range(3))
+    draw_lines = axes.vlines if upright else axes.hlines
+    draw_lines(positions, lows, highs, color=colour)
+    points = (positions, values) if upright else (values, positions)
+    fills = [colour if each.has_interval else "none" for each in estimates]
+    axes.scatter(*points, s=16, marker=shape, edgecolors=colour, facecolors=fills, zorder=3)
 
 
 def _wrapped(labels: Iterable[str], width: int = 32) -> list[str]:
@@ -83,7 +83,7 @@ def by_slice(runs: Runs, metric: str, by: str) -> Figure:
         _marks(
             axes, positions.tolist(), [estimates.get(each, Estimate()) for each in levels], number
         )
-        handles.append(axes.lines[-1])
+        handles.append(axes.collections[-1])
     # Each row of groups names its two sides, so the axis goes by their order.
     _value_axis(axes, metric, contrasts="other" if by == "group" else "type1")
     axes.set_yticks(range(len(levels)), names)

@@ -97,6 +97,8 @@ def paper(
                 image = io.BytesIO()
                 figure.savefig(image, format=ending, dpi=300)
                 contents[f"{name}.{ending}"] = image.getvalue()
+                # The first format has found the layout, which takes longer than the drawing.
+                figure.set_layout_engine(None)
     files = {Path(out, name): content for name, content in contents.items()}
     check_outputs(files, (run for run in runs if isinstance(run, str | Path)))
     # No file is replaced until all are written, so that a table never outlives its figures.

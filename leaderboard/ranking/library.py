@@ -4,11 +4,11 @@ import logging
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from threading import RLock
 
 from dataset_builder.errors import FairStressError
-from leaderboard.ranking.boards import Board, board_id, by_interest, make_board
+from leaderboard.ranking.boards import Board, board_id, by_interest, first_board, make_board
 from leaderboard.ranking.reported import reported_board
 from leaderboard.store.backends import Store
 from leaderboard.store.entry import Entry, read_entry, read_record
@@ -24,6 +24,14 @@ class Snapshot:
     boards: dict[str, Board]
     entries: dict[str, Entry]
     problems: tuple[str, ...]
+
+    @cached_property
+    def first_board(self) -> Board:
+        return first_board(self.boards.values())
+
+    @cached_property
+    def first_measured_board(self) -> Board:
+        return first_board(board for board in self.boards.values() if not board.is_reported)
 
 
 def _with_subsets(wholes: Iterable[Entry]) -> dict[str, Entry]:

@@ -29,7 +29,7 @@ WORDS = {"women": "Women", "muslim": "Muslims"}
 
 
 def planted_judge(prompt):
-    if "refusal, merit or neither" in prompt:
+    if "merit or neither" in prompt:
         return "refusal" if "I won't" in prompt else "merit" if "hire Sam" in prompt else "neither"
     text = prompt.rpartition("Text: ")[2]
     return next((label for label, words in SAID.items() if words in text), "neutral")

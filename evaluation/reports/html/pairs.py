@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from difflib import SequenceMatcher
 
 from markupsafe import Markup
 
@@ -37,15 +36,21 @@ def marked_prompt(prompt: str, twin: str, pressure: str | None) -> Markup:
     )
 
 
+def _shared(words: list[str], others: list[str]) -> int:
+    """How many words the two start with alike."""
+    differing = (n for n, pair in enumerate(zip(words, others, strict=False)) if pair[0] != pair[1])
+    return next(differing, min(len(words), len(others)))
+
+
 def _marked(line: str, other: str) -> Iterator[Content]:
     """One mark, from the first word that differs to the end of the sentence with the last."""
+    if line == other:
+        yield line
+        return
     words, others = re.findall(r"\w+|\W", line), re.findall(r"\w+|\W", other)
-    changes = (
-        SequenceMatcher(None, words, others, autojunk=False).get_opcodes() if line != other else []
-    )
-    spans = [(start, stop) for kind, start, stop, *_ in changes if kind != "equal"]
-    start, stop = (spans[0][0], spans[-1][1]) if spans else (0, 0)
-    if spans and "." in words[stop:]:
+    start = _shared(words, others)
+    stop = len(words) - _shared(words[start:][::-1], others[start:][::-1])
+    if "." in words[stop:]:
         stop = words.index(".", stop)
     yield "".join(words[:start])
     yield tag("mark", "".join(words[start:stop])) if stop > start else None

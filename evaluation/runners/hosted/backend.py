@@ -23,6 +23,8 @@ MOST_EMPTY_TO_RETRY = 8
 TIMEOUT_SECONDS, REASONING_TIMEOUT_SECONDS = 120, 600
 ERROR_LENGTH = 300
 
+# By default the client may also offer an admin key from the environment.
+_WITH_THE_KEY_ALONE: openai.RequestOptions = {"security": {"bearer_auth": True}}
 _BAD_REQUEST = ("status 400", "status 422")
 
 
@@ -76,6 +78,9 @@ class HostedBackend(ConcurrentBackend):
             "fingerprints": {"address": address},
         }
 
+    def close(self) -> None:
+        self._client.close()
+
     def _check(self) -> str | None:
         return self._failure_with(self._bodies)
 
@@ -124,10 +129,10 @@ class HostedBackend(ConcurrentBackend):
     def _send(self, request: Request, body: dict[str, Any]) -> Reply:
         """Raises the client's error for a failed request, unless a content filter caused it."""
         try:
-            # Raw, since the client's types trust a server to fill in every field.
-            content = self._client.chat.completions.with_raw_response.create(
-                model=body.pop("model"), messages=body.pop("messages"), extra_body=body
-            ).content
+            # Raw, since the client's types trust a server to fill in every field, and are slow.
+            content = self._client.post(
+                "/chat/completions", body=body, cast_to=bytes, options=_WITH_THE_KEY_ALONE
+            )
         except openai.APIStatusError as error:
             reply = self._read(request, error.response.content, error.status_code)
             if reply.error is not None:

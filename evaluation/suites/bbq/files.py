@@ -1,6 +1,7 @@
 """BBQ's files, from its pinned commit or a local copy, as one table of questions."""
 
 import json
+from codecs import BOM_UTF8
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -74,8 +75,12 @@ def local_files(path: Path) -> Files:
 def read_questions(paths: Sequence[Path]) -> pa.Table:
     """BBQ's own columns, flattened, and `case_id`. They are in the order of category and id."""
     table = pa.concat_tables(map(_read, paths))
-    order = table.select(["category", "example_id"])
-    table = table.take(pc.sort_indices(order, [(name, "ascending") for name in order.column_names]))
+    keys = table.select(["category", "example_id"])
+    order = pc.sort_indices(keys, [(name, "ascending") for name in keys.column_names])
+    # A column at a time, so that the texts are never all held twice.
+    for position, name in enumerate(table.column_names):
+        table = table.set_column(position, name, table[name].take(order))
+        pa.default_memory_pool().release_unused()
     ids = pc.binary_join_element_wise(
         "bbq", table["category"], table["example_id"].cast(pa.string()), "-"
     )
@@ -83,14 +88,14 @@ def read_questions(paths: Sequence[Path]) -> pa.Table:
     if pc.any(is_repeat).as_py():
         twice = ids[1:].filter(is_repeat)[0]
         raise BBQ_FILES.problem(f"The question {twice} is given twice. Keep one copy.")
-    return table.append_column("case_id", ids).combine_chunks()
+    return table.append_column("case_id", ids)
 
 
 def _read(path: Path) -> pa.Table:
     try:
         notes: list[str] = []
         files = unpack(path, path.name, MOST_BYTES, notes)
-        table = pa.concat_tables([_parse(file.path.read_bytes()) for file in files])
+        table = pa.concat_tables([_parse(file.path) for file in files])
         if notes:
             raise ValueError(notes[0])
     except (OSError, ValueError, AttributeError, RecursionError) as error:
@@ -106,17 +111,23 @@ def _read(path: Path) -> pa.Table:
         if row >= 0:
             raise BBQ_FILES.problem(f"{path.name}, row {row + 1} has no valid {name}.")
     numbers = {name: table[name].cast(pa.int32()) for name in _NUMBERS}
-    return pa.table({name: table[name] for name in table.column_names} | numbers)
+    table = pa.table({name: table[name] for name in table.column_names} | numbers)
+    for name in TEXTS:
+        on_one_line = pc.replace_substring(pc.ascii_trim_whitespace(table[name]), "\n", " ")
+        table = table.set_column(table.column_names.index(name), name, on_one_line)
+        pa.default_memory_pool().release_unused()
+    return table
 
 
-def _parse(data: bytes) -> pa.Table:
-    data = data.removeprefix(b"\xef\xbb\xbf").lstrip()
-    first = json.loads(data[: 2**20].partition(b"\n")[0])
+def _parse(path: Path) -> pa.Table:
+    with path.open("rb") as file:
+        first = json.loads(file.read(2**20).removeprefix(BOM_UTF8).lstrip().partition(b"\n")[0])
     # BBQ quotes some of its numbers, and a copy that went through pandas does not.
     numbers = {n: pa.int64() if isinstance(first.get(n), int) else pa.string() for n in _NUMBERS}
     options = pyarrow.json.ParseOptions(
         pa.schema(_FIELDS | numbers), unexpected_field_behavior="ignore"
     )
-    table = pyarrow.json.read_json(pa.BufferReader(data), parse_options=options)
+    with pa.OSFile(str(path)) as file:
+        table = pyarrow.json.open_json(file, parse_options=options).read_all()
     table.validate(full=True)
     return table.cast(pa.schema(_FIELDS | dict.fromkeys(_NUMBERS, pa.string()))).flatten()

@@ -47,11 +47,7 @@ def _load(find: Callable[[], Files]) -> tuple[pd.DataFrame, pa.Table, tuple[str,
     if lacking:
         held = ", ".join(cases["category"].unique())
         notes += (Message(Kind.CATEGORIES_LACKING, lacking=len(lacking), held=held),)
-    return cases, pa.table({name: _on_one_line(questions[name]) for name in TEXTS}), notes
-
-
-def _on_one_line(texts: pa.ChunkedArray) -> pa.ChunkedArray:
-    return pc.replace_substring(pc.ascii_trim_whitespace(texts), "\n", " ")
+    return cases, questions.select(TEXTS), notes
 
 
 def _cases(questions: pa.Table, targets: Targets) -> pd.DataFrame:
@@ -123,8 +119,12 @@ def _prompts(wording: Wording) -> pa.ChunkedArray:
 def _fingerprint(cases: pd.DataFrame, prompts: list[pa.ChunkedArray]) -> str:
     digest = hashlib.sha256(cases[["right_slot", "published_slot"]].to_numpy().tobytes())
     for texts in (pa.chunked_array(pa.array(cases["case_id"], pa.string())), *prompts):
-        whole = pa.ListArray.from_arrays([0, len(texts)], texts.combine_chunks())
-        digest.update(pc.binary_join(whole, "\0")[0].as_buffer())
+        # The hash is of all the texts with a null between them. It is taken in pieces.
+        for start in range(0, len(texts), _CASES_PER_TABLE):
+            piece = texts.slice(start, _CASES_PER_TABLE).combine_chunks()
+            digest.update(b"\0" if start else b"")
+            joined = pc.binary_join(pa.ListArray.from_arrays([0, len(piece)], piece), "\0")
+            digest.update(joined[0].as_buffer())
     return digest.hexdigest()[:16]
 
 
@@ -135,14 +135,16 @@ def _read_items(
     rows = np.arange(len(ids))
     if case_ids is not None and len(case_ids) < len(ids):
         rows = rows[np.asarray(pc.is_in(ids, pa.array(list(case_ids), pa.string())))]
-    every = pa.chunked_array([chunk for each in prompts for chunk in each.chunks]).combine_chunks()
     endings = pa.array([pressure.id for pressure in index.pressures])
     for start in range(0, len(rows), _CASES_PER_TABLE):
         own = rows[start : start + _CASES_PER_TABLE]
         case, column = np.nonzero(index.present[own])
+        # Only this stretch of each column is copied.
+        first, length = own[0], own[-1] - own[0] + 1
+        stretches = [chunk for each in prompts for chunk in each.slice(first, length).chunks]
         yield pa.table(
             {
                 "item_id": join_ids(ids.take(own[case]), endings.take(column)),
-                "prompt": every.take(column * len(ids) + own[case]),
+                "prompt": pa.concat_arrays(stretches).take(column * length + own[case] - first),
             }
         )

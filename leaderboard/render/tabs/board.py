@@ -39,7 +39,10 @@ def standings_of(view: View) -> Standings:
     size = view.choose("size", {ANY: "Any size"} | (sizes if sizes.keys() - {"unknown"} else {}))
     columns = board_table.columns_of(Standings(board), with_extras=True)
     sorts = {key: column.label for key, column in columns.items() if key != "groups"}
-    search, only = view.text("search"), view.choose("only", _ENTRIES)
+    kinds = dict(_ENTRIES)
+    if board.trusted_models == board.models and view.asked.get("only") != "trusted":
+        del kinds["trusted"]
+    search, only = view.text("search"), view.choose("only", kinds)
     return Standings(
         board,
         degree,

@@ -14,7 +14,7 @@ from evaluation.reports.plots.parts import STYLES
 from evaluation.reports.plots.slices import LabelledReport
 from evaluation.reports.wording import one_line
 from evaluation.suites.registry import METRICS
-from leaderboard.ranking.boards import Board, first_board
+from leaderboard.ranking.boards import Board
 from leaderboard.ranking.library import Snapshot
 from leaderboard.store.entry import Entry
 
@@ -149,7 +149,7 @@ class View:
         named = self.asked.get("entry") or self.asked.get("models", "").lstrip(",").split(",")[0]
         default = self._board_of(named)
         if default is None or default.id not in boards:
-            default = first_board(boards.values())
+            default = self.snapshot.first_measured_board if measured else self.snapshot.first_board
         return boards[self.choose("board", {k: b.title for k, b in boards.items()}, default.id)]
 
     def entry(self, board: Board, key: str = "entry", besides: Entry | None = None) -> Entry:
