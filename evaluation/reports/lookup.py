@@ -48,7 +48,7 @@ class EstimateIndex:
         self._numbers = table[list(Estimate._fields)].to_numpy(float)
         self._levels = [sys.intern(level) for level in table["level"].fillna("").tolist()]
         self._rows: dict[Any, Any] = table.groupby(["metric", "by", "degree", "contrasts"]).indices
-        self._degrees = {(int(degree), contrasts) for _, _, degree, contrasts in self._rows}
+        self._degrees = set(zip(table["degree"].tolist(), table["contrasts"].tolist(), strict=True))
 
     def levels(self, metric: str, by: str, degree: int, contrasts: str) -> dict[str, Estimate]:
         rows = self._rows.get((metric, by, degree, contrasts))

@@ -29,9 +29,9 @@ def _marks(
     values, lows, highs = ([each[part] for each in estimates] for part in range(3))
     draw_lines = axes.vlines if upright else axes.hlines
     draw_lines(positions, lows, highs, color=colour)
-    points = (positions, values) if upright else (values, positions)
+    x, y = (positions, values) if upright else (values, positions)
     fills = [colour if each.has_interval else "none" for each in estimates]
-    axes.scatter(*points, s=16, marker=shape, edgecolors=colour, facecolors=fills, zorder=3)
+    axes.scatter(x, y, s=16, marker=shape, edgecolors=colour, facecolors=fills, zorder=3)
 
 
 def _wrapped(labels: Iterable[str], width: int = 32) -> list[str]:
