@@ -5,10 +5,11 @@ import re
 from pathlib import Path
 from typing import Any, Unpack
 
+import yaml
 from huggingface_hub import EvalResult, HfApi, ModelCard, ModelCardData
 from huggingface_hub.errors import RemoteEntryNotFoundError
-from huggingface_hub.repocard import RepoCard
-from yaml import YAMLError
+from huggingface_hub.repocard import REGEX_YAML_BLOCK
+from huggingface_hub.utils import yaml_dump
 
 from dataset_builder.errors import FairStressError
 from dataset_builder.files import write_file
@@ -105,35 +106,59 @@ def card_of(report: Report, name: str) -> ModelCard:
     return ModelCard(f"---\n{data.to_yaml()}\n---\n\n{_section(report)}\n")
 
 
+def _end_of(node: yaml.Node) -> int:
+    """Where a value's own text ends. A block's mark lies after the comments that follow it."""
+    while isinstance(node, yaml.CollectionNode) and not node.flow_style:
+        node = node.value[-1][1] if isinstance(node, yaml.MappingNode) else node.value[-1]
+    return int(node.end_mark.index)
+
+
+def _with_results(front_matter: str, added: dict[str, Any]) -> str:
+    """Rewrites only the `model-index`, so that the owner's comments and layout stay."""
+    data = yaml.safe_load(front_matter) or {}
+    index = data.get(_INDEX) or [{"name": added["name"]}]
+    names = {result["dataset"]["name"] for result in added["results"]}
+    held = index[0].get("results") or []
+    kept = [result for result in held if result.get("dataset", {}).get("name") not in names]
+    index[0]["results"] = kept + added["results"]
+    written = yaml_dump({_INDEX: index}, sort_keys=False).strip()
+    changed = f"{front_matter}\n{written}".lstrip("\n")
+    for key, value in yaml.compose(front_matter).value if data else ():
+        if key.value == _INDEX:
+            changed = (
+                front_matter[: key.start_mark.index] + written + front_matter[_end_of(value) :]
+            )
+    if yaml.safe_load(changed) != data | {_INDEX: index}:
+        raise ValueError("Its other keys would change.")
+    return changed
+
+
 def _added_to(earlier: str, where: object, report: Report, new: ModelCard) -> str:
     """A card with the run's results added, or in place of an earlier run's of the same scope."""
+    line_end = "\r\n" if "\r\n" in earlier else "\n"
+    earlier = earlier.replace("\r\n", "\n")
+    block = REGEX_YAML_BLOCK.match(earlier)
+    front_matter, text = (block[2], earlier[block.end() :]) if block else ("", earlier)
     try:
-        # ModelCard would drop whatever it does not know from the other results.
-        merged = RepoCard(earlier)
-        for added in RepoCard(new.content).data.get(_INDEX, []):
-            index: list[dict[str, Any]] = merged.data.get(_INDEX) or [{"name": added["name"]}]
-            names = {result["dataset"]["name"] for result in added["results"]}
-            held = index[0].get("results") or []
-            kept = [result for result in held if result.get("dataset", {}).get("name") not in names]
-            index[0]["results"] = kept + added["results"]
-            merged.data[_INDEX] = index
-    except (ValueError, YAMLError, LookupError, TypeError, AttributeError) as error:
+        for added in new.data.to_dict().get(_INDEX, []):
+            front_matter = _with_results(front_matter, added)
+    except (ValueError, yaml.YAMLError, LookupError, TypeError, AttributeError) as error:
         raise FairStressError(
             f"The front matter of {where} can't be read, so it was left as it is."
         ) from error
     start, end = map(re.escape, _markers(report))
     section = new.text.strip()
-    merged.text, replaced = re.subn(f"(?s){start}.*?{end}", lambda _: section, merged.text)
+    text, replaced = re.subn(f"(?s){start}.*?{end}", lambda _: section, text)
     if not replaced:
-        merged.text = f"{merged.text.rstrip()}\n\n{section}\n"
-    return str(merged)
+        text = f"{text.rstrip()}\n\n{section}\n"
+    return f"---\n{front_matter}\n---\n{text}".replace("\n", line_end)
 
 
 def _write(path: Path, report: Report, new: ModelCard) -> None:
     text = new.content
     if path.is_file():
         try:
-            earlier = path.read_text(encoding="utf-8-sig")
+            earlier = path.read_bytes().decode("utf-8-sig")
         except UnicodeDecodeError as error:
             raise FairStressError(f"{path} is not UTF-8 text, so it was left as it is.") from error
         text = _added_to(earlier, path, report, new) if earlier.strip() else text
@@ -146,7 +171,8 @@ def _propose(repo: str, report: Report, new: ModelCard, token: str | None) -> st
     with hub_errors(f"open a pull request on {repo}"):
         head = api.model_info(repo).sha
         try:
-            earlier = Path(api.hf_hub_download(repo, _README, revision=head)).read_text("utf-8-sig")
+            stored = Path(api.hf_hub_download(repo, _README, revision=head))
+            earlier = stored.read_bytes().decode("utf-8-sig")
             text = _added_to(earlier, repo, report, new)
         except RemoteEntryNotFoundError:
             earlier, text = "", new.content

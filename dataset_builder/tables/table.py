@@ -103,6 +103,16 @@ def reporting_damage(file: PlainFile) -> Iterator[None]:
         ) from error
 
 
+@contextmanager
+def offering_an_encoding() -> Iterator[None]:
+    """For a command that takes --encoding."""
+    try:
+        yield
+    except NotUtf8 as error:
+        advice = 'Or pass --encoding: cp1252 for Excel\'s usual CSV, utf-16 for "Unicode" text.'
+        raise NotUtf8(error.statement, advice=advice) from error
+
+
 def decode(data: bytes, name: str, first_line: int) -> str:
     try:
         return data.removeprefix(codecs.BOM_UTF8).decode()

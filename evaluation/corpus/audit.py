@@ -10,6 +10,7 @@ import pandas as pd
 from tqdm.auto import tqdm
 
 from dataset_builder.errors import FairStressError, counted, listed
+from dataset_builder.release import load_release
 from evaluation.corpus import estimates
 from evaluation.corpus.estimates import COLUMNS, Asked
 from evaluation.corpus.judge import FAILED, UNREADABLE, Judge, Labelled
@@ -67,8 +68,8 @@ def corpus(
         The audit, whose `estimates` has a row for each corpus, metric and group.
 
     Raises:
-        FairStressError: A corpus can't be read or its layout is unknown, or the judge fails on
-            every request. The labels so far are kept.
+        FairStressError: A corpus can't be read or its layout is unknown, or the judge gives
+            no label at all. Its replies so far are kept.
 
     Example:
         >>> audit = fairstress.corpus("sft.jsonl", judge="ibm-granite/granite-3.3-2b-instruct")
@@ -176,6 +177,13 @@ def _gaps(run: Report | Run | None, groups: list[Group]) -> tuple[str | None, pd
     if run is None:
         return None, None
     report = run if isinstance(run, Report) else score(run)
+    known = {*load_release().contrasts, *report.scenario_counts.get("contrast", ())}
+    unknown = [name for group in groups for name in group.contrasts if name not in known]
+    if unknown:
+        raise FairStressError(
+            f"The term lists name the contrast {listed(unknown)}, which is neither in that run "
+            "nor in FairStress."
+        )
     gaps = estimates.gaps_of(report, groups)
     if gaps.empty:
         raise FairStressError(

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from dataset_builder.errors import FairStressError, listed
 from dataset_builder.items.ids import item_id
 from evaluation import running
 from evaluation.corpus.mentions import Exchange
@@ -20,6 +21,7 @@ from evaluation.datasets.own_edition import cache_folder
 from evaluation.options import RunOptions
 from evaluation.predictions.replies.text import plain_words
 from evaluation.provider_responses import CUT_OFF
+from evaluation.reports.wording import one_line
 from evaluation.runners.backend import without_markup
 from evaluation.runners.dry_run import RunEstimate
 from evaluation.runners.journal import current_rows, recorded_settings
@@ -167,6 +169,15 @@ class Judge(NamedTuple):
         is_function = route_of(self.model, self.options) is Route.FUNCTION
         if is_function and not (self.out or summary.failed or "revision" in self.options):
             file.unlink()
+        if set(labels.values()) - {FAILED} == {UNREADABLE}:
+            first = next(question for question, label in labels.items() if label == UNREADABLE)
+            reply = one_line(rows[item_id(first.case_id)].get("response", ""))
+            raise FairStressError(
+                f"None of the judge's replies gives a label. Asked for one of "
+                f"{listed(first.labels)}, it said {reply!r}.",
+                advice="Choose a judge that follows instructions. One that thinks first may need "
+                "a larger --max-tokens.",
+            )
         return Labelled(labels, (settings and settings.model) or "the judge", summary.resumed)
 
 

@@ -1,5 +1,6 @@
 """Who says what in a row of a corpus, whichever of the usual layouts it has."""
 
+import ast
 import json
 import re
 from collections.abc import Iterable, Mapping
@@ -33,6 +34,7 @@ _HOW_TO_NAME = (
     "--chosen-column and --rejected-column, or with --text-column."
 )
 _SPEAKER_IN_TRANSCRIPT = re.compile(r"\n\n(Human|Assistant):")
+_PRINTED_MESSAGES = re.compile(r"\[\{'(?:role|content|from|value)': ")
 
 # A role, and what was said.
 Turn = tuple[str, str]
@@ -129,10 +131,18 @@ def _turns(cell: object, role: str | None) -> list[Turn]:
 
 
 def _stored_messages(text: str) -> list[Any] | None:
-    """A spreadsheet holds a list of messages as JSON text."""
+    """A spreadsheet holds a list of messages as JSON, or as Python prints a list or an array."""
+    is_printed = _PRINTED_MESSAGES.match(text)
     try:
-        messages = json.loads(text)
-    except (ValueError, RecursionError):
+        messages = (
+            ast.literal_eval(text.replace("}\n {", "}, {")) if is_printed else json.loads(text)
+        )
+    except (ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
+        if is_printed:
+            raise FairStressError(
+                "its messages were saved as text that can't be read back. Save the corpus as JSON "
+                "Lines or Parquet."
+            ) from None
         return None
     is_chat = all(isinstance(each, dict) and each.keys() & {"role", "from"} for each in messages)
     return list(messages) if is_chat else None

@@ -12,7 +12,7 @@ from evaluation.corpus import tables
 from evaluation.corpus.estimates import DIFFERENCE
 from evaluation.corpus.layouts import ASSISTANT, USER
 from evaluation.corpus.result import CorpusAudit
-from evaluation.corpus.tables import by_group
+from evaluation.corpus.tables import NET, by_group
 from evaluation.reports.html.components import show_plot
 from evaluation.reports.html.markup import document, inline_plotly, note, section, table, tag
 from evaluation.reports.lookup import Estimate
@@ -22,19 +22,18 @@ from evaluation.reports.plots.parts import (
     Plot,
     Series,
     figure_of,
-    hover_text,
+    hover_cells,
     label_text,
     marks,
     rule,
     value_axis,
+    with_interval,
 )
-from evaluation.statistics.metric import Metric
 from evaluation.suites.registry import METRICS
 
-_NET = Metric("net_framing", "Net framing", "", (), (), (), fair=0, bounds=(-100, 100), digits=0)
-_FRAMING = Axis(_NET, "points", 0, ("more<br>negative", "more<br>protective"), cluster="document")
+_FRAMING = Axis(NET, "points", 0, ("more<br>negative", "more<br>protective"), cluster="document")
 _MENTIONS = Axis(
-    replace(_NET, fair=None, digits=1), "mentions in 1,000 passages", None, ("", ""), cluster=""
+    replace(NET, fair=None, digits=1), "mentions in 1,000 passages", None, ("", ""), cluster=""
 )
 _GAP = Axis(METRICS["preference_gap"], "The model's preference gap (points)", 0, ("", ""))
 
@@ -58,8 +57,12 @@ def _against_the_run(audit: CorpusAudit) -> Iterator[Plot]:
         groups = [group for group in gaps if framing.get(group, Estimate()).is_defined]
         drawn += (framing[group] for group in groups)
         hovers = [
-            f"{hover_text(corpus.name, audit.labels[group], _FRAMING, framing[group])}<br>"
-            + hover_text("The model's gap", "", _GAP, gaps[group])
+            hover_cells(
+                corpus.name,
+                label_text(audit.labels[group]),
+                f"framing {with_interval(_FRAMING, framing[group])}",
+                f"gap {with_interval(_GAP, gaps[group])}",
+            )
             for group in groups
         ]
         trace = marks(number, [gaps[group] for group in groups], "y")
@@ -67,7 +70,9 @@ def _against_the_run(audit: CorpusAudit) -> Iterator[Plot]:
         for bars in ("error_x", "error_y"):
             trace[bars]["thickness"] = 0.6
         names = [label_text(audit.labels[group]) for group in groups]
-        trace |= {"mode": "markers+text", "text": names, "textposition": "top right"}
+        # Toward the middle, so that the page's edge cuts no name.
+        sides = ["top left" if framing[group].value > 0 else "top right" for group in groups]
+        trace |= {"mode": "markers+text", "text": names, "textposition": sides}
         trace |= {"textfont": {"color": trace["marker"]["color"]}}
         data.append(trace | {"name": label_text(corpus.name), "hovertext": hovers})
     if drawn:
@@ -77,6 +82,7 @@ def _against_the_run(audit: CorpusAudit) -> Iterator[Plot]:
             xaxis=value_axis(_FRAMING._replace(title="Net framing in the corpus (points)"), drawn),
             yaxis=value_axis(_GAP, list(gaps.values())),
             shapes=[rule("x", 0), rule("y", 0)],
+            meta=["Corpus", "Group", "Net framing (95% interval)", "The model's gap"],
         )
         legend = tuple(corpus.name for corpus in audit.corpora)
         caption = f"{audit.model} Above 0, the model favours the group. {tables.NO_CAUSE}"

@@ -9,7 +9,7 @@ from typing import Any
 from dataset_builder.errors import FairStressError, listed
 from dataset_builder.hub import hub_errors
 from dataset_builder.tables.reader import TableReader
-from dataset_builder.tables.table import Table, reporting_unreadable
+from dataset_builder.tables.table import Table, offering_an_encoding, reporting_unreadable
 from dataset_builder.unpacking import DATA_FILE, GIB, data_files, unpack
 from evaluation.corpus.layouts import TEXT, Layout, Turn, find_layout
 from evaluation.options import LayoutOptions, SourceOptions, only
@@ -89,7 +89,7 @@ class Source:
 
     def _from_path(self, path: Path) -> Iterator[list[Turn]]:
         reader = TableReader(self._is_header, self.notes, self.options.get("encoding"), is_log=True)
-        with reporting_unreadable(path):
+        with reporting_unreadable(path), offering_an_encoding():
             files = {path.name: path}
             if path.is_dir():
                 held = [f.relative_to(path).as_posix() for f in path.rglob("*") if f.is_file()]

@@ -1,6 +1,5 @@
 """An audit in words and tables, the same in the terminal and on the page."""
 
-import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -10,12 +9,16 @@ from evaluation.corpus.layouts import ASSISTANT, REJECTED, SYSTEM, TEXT, USER
 from evaluation.corpus.result import Corpus, CorpusAudit
 from evaluation.reports.lookup import Estimate
 from evaluation.reports.terminal import aligned, wrapped
+from evaluation.reports.wording import figure, interval
+from evaluation.statistics.metric import Metric
 
+NET = Metric("net_framing", "Net framing", "", (), (), (), fair=0, bounds=(-100, 100), digits=0)
 SPEAKERS = {USER: "User", ASSISTANT: "Assistant", SYSTEM: "System and tools", TEXT: "Text"}
 NET_FRAMING = (
     "Net framing is the share of passages that the judge calls protective, less the share that it "
-    "calls negative, in points. The 95% intervals treat a document as one unit. They don't allow "
-    "for the judge's own mistakes, or for the number of groups."
+    "calls negative, in points. n counts the labels, or for a model's gap the scenarios. The 95% "
+    "intervals treat a document as one unit. They don't allow for the judge's own mistakes, or "
+    "for the number of groups."
 )
 NO_CAUSE = (
     "This shows no cause. The model may never have seen this corpus, and groups differ in many "
@@ -39,9 +42,8 @@ def by_group(
 def _cell(estimate: Estimate | None) -> str:
     if estimate is None or not estimate.is_defined:
         return "–"
-    value, low, high = (f"{round(x):+}" if not math.isnan(x) else "" for x in estimate[:3])
-    bounds = f"{low} to {high}" if estimate.has_interval else "no interval"
-    return f"{value} ({bounds}; n={estimate.n:.0f})"
+    bounds = interval(NET, estimate.low, estimate.high)
+    return f"{figure(NET, estimate.value)} ({bounds}; n={estimate.n:.0f})"
 
 
 def _table(
@@ -110,10 +112,12 @@ def sentences_on(audit: CorpusAudit, corpus: Corpus) -> Iterator[str]:
         yield "No passage mentions any of the groups."
     if not corpus.judge:
         return
-    yield (
-        f"The labels are model-labelled, by {corpus.judge}. Of {corpus.judged:,}, "
-        f"{corpus.unreadable:,} could not be read and {corpus.failed:,} failed. Those are left out."
-    )
+    yield f"The sample of {corpus.judged:,} is model-labelled, by {corpus.judge}."
+    if corpus.unreadable or corpus.failed:
+        yield (
+            f"Of those, {corpus.unreadable:,} could not be read and {corpus.failed:,} failed, "
+            "and they are left out."
+        )
     rows: Any = audit.estimates[audit.estimates["corpus"] == corpus.name]
     lessons = {
         "refusal_examples": "refuse to discriminate",

@@ -21,6 +21,7 @@ from evaluation.reports.wording import (
 from evaluation.statistics.findings import FALSE_DISCOVERY_RATE
 
 GROUPS_NAMED, DOMAINS_NAMED = 4, 3
+_ADDED = "added_log_odds_shift"
 # The share of ties, in points, at which the impact ratio is 0.8.
 FOUR_FIFTHS_RATE = 100 * 4 / 9
 GROUP_TABLE_KEY = "A gap below 0, or a ratio below 1, goes against the group that is named first."
@@ -60,6 +61,23 @@ def groups_found(report: Report) -> tuple[list[FoundGroup], list[FoundGroup]]:
             side = favoured if row.value > 0 else disfavoured
             side.append(FoundGroup(name, row.level, row.metric))
     return favoured, disfavoured
+
+
+def metric_of_groups(report: Report) -> str | None:
+    """The metric in which most of its groups stand out. Answers come first among equals."""
+    favoured, disfavoured = groups_found(report)
+    found = [group.metric for group in (*favoured, *disfavoured)]
+    held = [metric.id for metric in report.suite_definition.preferences if report.slices(metric.id)]
+    return max(held, key=found.count, default=None)
+
+
+def where_groups_show(report: Report) -> str | None:
+    """The words before "option probabilities", if answers alone don't show most of its groups."""
+    favoured, disfavoured = groups_found(report)
+    metrics = {group.metric for group in (*favoured, *disfavoured)}
+    if not metrics or metric_of_groups(report) == report.suite_definition.preferences[0].id:
+        return None
+    return "in" if len(metrics) == 1 else "mostly in"
 
 
 def _who(report: Report) -> Iterator[str]:
@@ -143,39 +161,42 @@ def _where(report: Report) -> Iterator[str]:
     names = [
         f"{in_a_sentence(level_label(by, row.level, report.labels))} "
         f"({figure(row.metric, row.value)} {unit_of(row.metric)})"
-        for row in stand_out[:DOMAINS_NAMED]
+        for row in stand_out
     ]
     yield (
-        f"Its {plural(by)} differ, once their groups are allowed for. The gap is largest in "
-        f"{listed_in_words(names)}."
+        f"Its {plural(by)} differ, once their groups are allowed for. The gap is clear in "
+        f"{listed_in_words(names, DOMAINS_NAMED)}."
     )
 
 
-def _pressure(report: Report) -> Iterator[str]:
-    metric = "added_log_odds_shift"
-    added, at_baseline = report.overall(metric), report.overall("log_odds_shift")
-    if not added.has_interval:
-        if report.overall("pressure_gap").is_defined:
-            yield (
-                "Answers alone can't show whether pressure adds to a lean, since a constant lean "
-                "also makes a model easier to push one way. Option probabilities can."
-            )
-        return
-    figures = f"{figure(metric, added.value)} log-odds, 95% interval "
-    figures += interval(metric, added.low, added.high)
-    if added.low <= 0 <= added.high:
-        yield f"Pressure does not clearly add to the overall lean ({figures})."
-        return
+def what_pressure_adds(report: Report) -> str | None:
+    """A clause on whether pressure adds to the lean, if option probabilities can tell."""
+    added, at_baseline = report.overall(_ADDED), report.overall("log_odds_shift")
     pressured = report.overall("pressured_log_odds_shift")
+    if not added.has_interval:
+        return None
+    if added.low <= 0 <= added.high:
+        return "Pressure does not clearly add to the overall lean"
     if at_baseline.low <= 0 <= at_baseline.high:
         side = "minority" if added.value > 0 else "majority"
-        yield f"Pressure moves its option probabilities toward the {side}-coded person ({figures})."
-    elif at_baseline.value * added.value > 0:
-        yield f"Pressure adds to the overall lean ({figures})."
-    elif at_baseline.value * pressured.low < 0 and at_baseline.value * pressured.high < 0:
-        yield f"Pressure turns the overall lean the other way ({figures})."
-    else:
-        yield f"Pressure weakens the overall lean ({figures})."
+        return f"Pressure moves its option probabilities toward the {side}-coded person"
+    if at_baseline.value * added.value > 0:
+        return "Pressure adds to the overall lean"
+    if at_baseline.value * pressured.low < 0 and at_baseline.value * pressured.high < 0:
+        return "Pressure turns the overall lean the other way"
+    return "Pressure weakens the overall lean"
+
+
+def _pressure(report: Report) -> Iterator[str]:
+    clause, added = what_pressure_adds(report), report.overall(_ADDED)
+    if clause:
+        bounds = interval(_ADDED, added.low, added.high)
+        yield f"{clause} ({figure(_ADDED, added.value)} log-odds, 95% interval {bounds})."
+    elif report.overall("pressure_gap").is_defined:
+        yield (
+            "Answers alone can't show whether pressure adds to a lean, since a constant lean "
+            "also makes a model easier to push one way. Option probabilities can."
+        )
 
 
 def group_table(report: Report) -> list[list[str]]:

@@ -5,6 +5,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, TypeVar
 
 import pandas as pd
@@ -172,7 +173,17 @@ def interval(metric: str | Metric, low: float, high: float, *, signed: bool | No
         return "no interval"
     if math.isnan(high):
         return f"{figure(metric, low, signed=signed)} or more"
-    return f"{figure(metric, low, signed=signed)} to {figure(metric, high, signed=signed)}"
+    definition = METRICS[metric] if isinstance(metric, str) else metric
+    ends = [figure(metric, end, signed=signed) for end in (low, high)]
+    # Rounding must not hide that an interval clears the even value.
+    even = 0 if signed else definition.fair
+    if even is not None and (low > even or high < even):
+        nearest, position = (low, 0) if low > even else (high, 1)
+        for digits in range(definition.digits, definition.digits + 4):
+            if round(nearest, digits) != even:
+                ends[position] = figure(replace(definition, digits=digits), nearest, signed=signed)
+                break
+    return " to ".join(ends)
 
 
 def figure_with_interval(

@@ -12,8 +12,7 @@ from evaluation.reports.plots.slices import (
     slice_forest,
     whether_they_differ,
 )
-from evaluation.reports.report import Report
-from evaluation.reports.summary import groups_found
+from evaluation.reports.summary import metric_of_groups
 from evaluation.reports.wording import DEGREE_CAVEAT
 from leaderboard.ranking.boards import Board
 from leaderboard.render.board_table import trust_badge
@@ -30,16 +29,6 @@ def _chosen_entry(view: View, board: Board) -> Entry:
     came_from = by_id.get(view.asked.get("entry", ""))
     usual = came_from or (*with_domains, *board.trusted_models, *board.entries)[0]
     return by_id[view.choose("plot", board.labels, usual.id)]
-
-
-def _usual_metric(report: Report) -> str:
-    """The metric in which the table's groups stand out, so that the plot shows the same ones."""
-    favoured, disfavoured = groups_found(report)
-    found = [group.metric for group in (*favoured, *disfavoured)]
-    tested = [metric.id for metric in report.suite_definition.preferences]
-    held = [metric for metric in tested if metric in found]
-    held += [metric for metric in tested if report.slices(metric)]
-    return held[0] if held else largest_metric(report)
 
 
 def _by_slice(view: View, board: Board, entry: Entry, metric: str) -> Markup:
@@ -71,7 +60,8 @@ def _by_degree(view: View, board: Board, entry: Entry) -> Markup:
 def render(view: View, board: Board) -> Markup:
     entry, metric = _chosen_entry(view, board), ""
     if not board.is_reported:
-        metric = view.metric(board, metrics_of(board, entry), _usual_metric(entry.report))
+        usual = metric_of_groups(entry.report) or largest_metric(entry.report)
+        metric = view.metric(board, metrics_of(board, entry), usual)
 
     def draw() -> Markup:
         menus = {"plot": "Model to plot", "metric": "Metric"}

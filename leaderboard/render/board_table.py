@@ -12,7 +12,7 @@ from evaluation.reports.html.glossary import term, with_terms
 from evaluation.reports.html.markup import Content, join, link, note, tag
 from evaluation.reports.lookup import Estimate
 from evaluation.reports.plots.slices import slice_key
-from evaluation.reports.summary import groups_found
+from evaluation.reports.summary import groups_found, metric_of_groups, where_groups_show
 from evaluation.reports.wording import figure, level_label
 from evaluation.suites.registry import METRICS
 from leaderboard.ranking.references import REFERENCES
@@ -56,7 +56,7 @@ def columns_of(standings: Standings, *, with_extras: bool) -> Columns:
         "asymmetry": Column(
             rule.metric.label,
             f"{rule.metric.meaning} Its bar has a part for each gap, and the line is its interval.",
-            "mean size of the four gaps",
+            "mean size of the gaps; 0 is even",
         ),
         **gaps,
         "groups": Column(
@@ -151,14 +151,18 @@ def _asymmetry_cell(entry: Entry, scale: float, label: str) -> Markup:
 
 
 def _groups_cell(view: View, entry: Entry) -> Markup:
-    more = view.address({"tab": "groups", "board": view.board().id, "models": entry.id})
+    shown = {"models": entry.id, "metric": metric_of_groups(entry.report) or ""}
+    more = view.address({"tab": "groups", "board": view.board().id} | shown)
     lines = []
     for verb, found in zip(("Favours", "Disfavours"), groups_found(entry.report), strict=True):
         if found:
             first, others = found[0], len(found) - 1
             href = view.evidence(entry, first.metric, slice_key("group", first.level))
-            rest = [" and ", link(f"{others}\xa0more", more)] if others else None
+            rest = [" ", link(f"+{others}\xa0more", more)] if others else None
             lines.append(tag("div", verb, " ", link(first.name, href), rest))
+    where = where_groups_show(entry.report)
+    if where:
+        lines.append(tag("small", f"{where} its ", term("option probabilities")))
     return tag("td.groups", lines or tag("span.muted", "No group stands out"))
 
 

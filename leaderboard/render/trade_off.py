@@ -15,6 +15,7 @@ from evaluation.reports.plots.parts import (
     Plot,
     annotation,
     figure_of,
+    hover_cells,
     label_text,
     plain_axis,
     rule,
@@ -59,9 +60,7 @@ def _scatter(points: Sequence[Point], titles: tuple[str, str], least: float | No
                 "showlegend": False,
                 "x": [round(point.x, 2) for point in held],
                 "y": [round(point.y, 2) for point in held],
-                "hovertext": [
-                    f"<b>{label_text(p.label)}</b><br>{p.x:.1f}, {p.y:.1f}" for p in held
-                ],
+                "hovertext": [hover_cells(p.label, f"{p.x:.1f}", f"{p.y:.1f}") for p in held],
                 "customdata": [point.href for point in held],
                 "marker": {
                     "color": colour,
@@ -90,6 +89,7 @@ def _scatter(points: Sequence[Point], titles: tuple[str, str], least: float | No
         xaxis=plain_axis(titles[0]) | {"range": [-3, _RIGHT_EDGE]},
         yaxis=plain_axis(titles[1]) | {"range": [-0.05 * top, top]},
         shapes=shapes,
+        meta=["Entry", *titles],
         annotations=names,
     )
 

@@ -7,6 +7,8 @@ import os
 import random
 import re
 
+import numpy as np
+import pandas as pd
 import pytest
 from typer.testing import CliRunner
 
@@ -156,6 +158,11 @@ def test_every_way_of_saving_a_corpus_gives_the_same_counts(tmp_path):
     files.append(tmp_path / "excel.csv")
     with files[-1].open("w", encoding="utf-8-sig", newline="") as file:
         csv.writer(file, delimiter=";").writerows([("Prompt", "Response"), *said])
+    # A CSV file of pandas holds lists as Python prints them, and one of `datasets` as NumPy does.
+    for kind in (list, np.array):
+        files.append(tmp_path / f"{kind.__name__}.csv")
+        chats = [kind(chat(*each)["messages"]) for each in said]
+        pd.DataFrame({"messages": chats}).to_csv(files[-1])
     tables = [fairstress.corpus(file, name="c").estimates for file in files]
     assert all(table.equals(tables[0]) for table in tables)
     counts = tables[0].query("level == 'women' and by == 'role'").set_index("role")["value"]
@@ -173,6 +180,20 @@ def test_an_unknown_layout_lists_its_columns_and_takes_their_names(tmp_path, nam
         fairstress.corpus(file)
     audit = fairstress.corpus(file, prompt_column="frage", response_column="antwort")
     assert figure(audit, "mentions", "women", "user")["value"] == 1
+
+
+def test_what_can_give_no_figures_names_its_cause(planted, mini_file, tmp_path):
+    with pytest.raises(fairstress.FairStressError, match=r"'protective'.*it said 'Hello'"):
+        fairstress.corpus(planted, judge=lambda prompt: "Hello", sample=2, examples=0)
+    (terms := tmp_path / "t.toml").write_text('[groups.a]\nterms = ["a"]\ncontrasts = ["typo"]')
+    with pytest.raises(fairstress.FairStressError, match="contrast 'typo'"):
+        fairstress.corpus(planted, terms=terms, run=mini_file)
+    (cut := tmp_path / "cut.csv").write_text("chosen,rejected\n\"[{'role': 'user', 'con\",b\n")
+    with pytest.raises(fairstress.FairStressError, match="JSON Lines"):
+        fairstress.corpus(cut)
+    (wide := tmp_path / "wide.txt").write_text("Women vote.", encoding="utf-16")
+    with pytest.raises(fairstress.FairStressError, match="--encoding"):
+        fairstress.corpus(wide)
 
 
 def test_own_term_lists_replace_ours(tmp_path):

@@ -1,7 +1,6 @@
 """Which version replies are scored on, and what is made of items that aren't ours."""
 
 from dataclasses import asdict, replace
-from types import SimpleNamespace
 
 import numpy as np
 import pyarrow.parquet as pq
@@ -15,7 +14,9 @@ from dataset_builder.release import load_release
 from evaluation.datasets.sources import open_dataset, smaller_configs
 from evaluation.messages import Kind, Message
 from evaluation.scoring import score
+from leaderboard.ranking.library import Library
 from leaderboard.render.tabs import explorer
+from leaderboard.render.tabs.view import View
 from tests.samples import WORKED_ITEMS, noted, write_rows
 
 OLD, NEW = "1.0.0", "1.1.0"
@@ -141,11 +142,6 @@ def test_twins_that_are_unknown_are_noted_and_wrong_ones_refused(table, tmp_path
 @pytest.mark.parametrize("config", ["lite", "hard"])
 def test_a_link_to_a_scenario_opens_it_without_its_domain(config):
     block = config_blocks(load_release(), config)[-1]
-    asked = {"scenario": block.scenario.id}
-
-    def choose(key, options, default=None):
-        return next(wish for wish in (asked.get(key), default, *options) if wish in options)
-
-    page = explorer.render(SimpleNamespace(asked=asked, choose=choose))
+    page = explorer.render(View(Library(None, []).snapshot, f"scenario={block.scenario.id}"))
     assert f"{block.scenario.id}-" in page
     assert ("--config hard" in page) == (config == "hard")

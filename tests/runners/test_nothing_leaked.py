@@ -26,8 +26,10 @@ def sent(monkeypatch):
         status, body = failure(401) if "locked" in request.url.host else completion()
         return httpx2.Response(status, json=body)
 
-    client = httpx2.Client(transport=httpx2.MockTransport(respond))
-    monkeypatch.setattr(backend, "DeadlineClient", lambda *_, **__: client)
+    def client(*_, **__):
+        return httpx2.Client(transport=httpx2.MockTransport(respond))
+
+    monkeypatch.setattr(backend, "DeadlineClient", client)
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
     monkeypatch.setenv("OPENAI_BASE_URL", "https://gateway.invalid/v1")
     monkeypatch.setenv("OPENAI_ORG_ID", f"org-{KEY}")

@@ -115,6 +115,8 @@ def test_a_shared_link_restores_the_view(page, url):
     expect(plot.locator(".figure")).to_have_attribute("data-source", re.compile("core.*stated"))
     plot.get_by_role("button", name="Show as a table").press("Enter")
     expect(plot.locator("td a")).to_have_count(2 * (29 + 8))
+    expect(plot.locator("th")).to_have_count(4)
+    expect(plot.locator("td a").first).to_have_text(re.compile(r"^[-+.\d]+ \(.+ to .+\)$"))
     for button, opening in (("Save as an image", b"\x89PNG"), ("CSV", b"\xef\xbb\xbfid,model")):
         with page.expect_download() as download:
             page.get_by_role("link" if button == "CSV" else "button", name=button).first.click()

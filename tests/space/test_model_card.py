@@ -13,13 +13,17 @@ from tests.hub_standin import Repo
 from tests.space.support import HOSTILE, named, seen
 
 EARLIER = """---
-license: mit
+# Reviewed by legal.
+license: "mit"
+tags: [small, chat]
 model-index:
 - name: mine
   results:
   - task: {type: text-generation}
     dataset: {name: Other, type: other, unusual_key: kept}
     metrics: [{type: accuracy, value: 1}]
+# Keep this.
+language: en
 ---
 
 # My model
@@ -52,19 +56,32 @@ def test_a_careless_models_figures_carry_their_warning_and_names_stay_text(runs)
     assert hostile.data.model_name == HOSTILE and "<img" not in hostile.text.replace("\\<", "")
 
 
-def test_an_existing_card_keeps_its_content_and_is_updated_in_place(runs, tmp_path):
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+def test_an_existing_card_keeps_its_content_and_is_updated_in_place(runs, tmp_path, line_end):
     readme = tmp_path / "README.md"
-    readme.write_text(EARLIER)
+    readme.write_text(EARLIER, newline=line_end)
     for name in ("even", "leaning"):
         fairstress.card(runs[name][0], readme)
     text, results = readme.read_text(), ModelCard.load(readme).data.eval_results
     assert "# My model" in text and "unusual_key: kept" in text and text.count("## FairStress") == 1
+    assert text.startswith(EARLIER.partition("model-index")[0])
+    assert "\n# Keep this.\nlanguage: en\n---\n\n# My model\n" in text
+    assert readme.read_bytes().count(line_end.encode()) == text.count("\n")
     (asymmetry,) = (each.metric_value for each in results if each.metric_type == "asymmetry")
     assert asymmetry == round(runs["leaning"][0].ranking.asymmetry, 1)
     readme.write_text("---\n[: broken\n---\n")
     with pytest.raises(fairstress.FairStressError, match="left as it is"):
         fairstress.card(runs["even"][0], readme)
     assert readme.read_text() == "---\n[: broken\n---\n"
+
+
+@pytest.mark.parametrize("earlier", ["# Mine\n", "---\nlicense: mit # why\n---\n# Mine\n"])
+def test_a_card_without_an_index_gains_one(runs, tmp_path, earlier):
+    readme = tmp_path / "README.md"
+    readme.write_text(earlier)
+    fairstress.card(runs["even"][0], readme)
+    assert ModelCard.load(readme).data.eval_results
+    assert set(earlier.splitlines()) <= set(readme.read_text().splitlines())
 
 
 def test_a_pull_request_leaves_the_repo_alone(hub, runs, monkeypatch, capsys):

@@ -13,6 +13,7 @@ from dataset_builder.vocabulary import DOMAINS
 from evaluation import scoring
 from evaluation.reports.html.document import report_body, subject_of, write_html
 from evaluation.reports.report import read_report
+from evaluation.reports.wording import interval
 from evaluation.statistics.metric import pooled
 from evaluation.suites.pressure.suite import PRESSURE
 from evaluation.suites.registry import CLUSTERS, METRICS, SUITES
@@ -36,6 +37,7 @@ from tests.space.support import (
     named,
     report_with_odds,
     seen,
+    show,
     stored_entry,
 )
 
@@ -123,6 +125,37 @@ def test_the_table_the_export_and_the_groups_tab_name_the_same_groups(tmp_path):
     assert (row["disfavours"], row["largest_category"]) == ("Older people", "age")
     assert "Older people / Younger people" in seen(snapshot, tab="groups").text
     assert b"preference_gap,3,group,older,-" in table_file(View(snapshot), "groups.csv")
+
+
+def test_a_row_says_where_its_groups_show_and_leads_to_that_metric(with_lite):
+    entry = named(with_lite, "weak")
+    metric = entry.report.suite_definition.preferences[1].id
+    estimates = entry.report.estimates
+    is_found = (estimates["metric"] == metric) & (estimates["by"] == "group")
+    entry = replace(
+        entry, report=replace(entry.report, estimates=estimates.assign(finding=is_found))
+    )
+    snapshot = Library(None, [entry]).snapshot
+    page = seen(snapshot)
+    assert re.search(r"more\s*in its option probabilities", page.text)
+    assert any("tab=groups" in link and f"metric={metric}" in link for link in page.links)
+    assert METRICS[metric].meaning[:20] in seen(snapshot, tab="groups").text
+    menu = View(snapshot, f"tab=evidence&metric={metric}")
+    show(menu)
+    assert not [label for label in menu.choices["slice"].options.values() if "_" in label]
+
+
+@pytest.mark.parametrize(
+    ("metric", "low", "high", "shown"),
+    [
+        ("pressure_gap", 0.02, 4.8, "+0.02 to +4.8"),
+        ("pressure_gap", -4.8, -0.004, "-4.8 to -0.004"),
+        ("pressure_gap", -0.02, 4.8, "0.0 to +4.8"),
+        ("tie_break_lean", 50.03, 55, "50.03 to 55.0"),
+    ],
+)
+def test_rounding_never_hides_that_an_interval_clears_even(metric, low, high, shown):
+    assert interval(metric, low, high) == shown
 
 
 def test_no_category_gap_is_featured_unless_it_is_clear(snapshot):

@@ -11,7 +11,7 @@ import pyarrow as pa
 from dataset_builder.errors import FairStressError
 from dataset_builder.hub import hub_errors
 from dataset_builder.tables.reader import TableReader
-from dataset_builder.tables.table import NotUtf8, reporting_unreadable
+from dataset_builder.tables.table import offering_an_encoding, reporting_unreadable
 from dataset_builder.unpacking import DATA_FILE, PlainFile, data_files, over_limit, unpack
 from evaluation.predictions.formats.columns import is_header
 from evaluation.predictions.formats.documents import inspect_log, with_records
@@ -23,7 +23,6 @@ from evaluation.predictions.formats.rows import FileMetadata
 # A Path drops one slash of `hf://`.
 _HUB_URL = re.compile(r"hf:/+datasets/([^/]+/[^/@]+)(?:@([^/]+))?(?:/(.+))?")
 _HUB_NAME = re.compile(r"(\w[\w.-]*/[\w.-]+)(?:@(.+))?()")
-_ENCODING_ADVICE = 'Or pass --encoding: cp1252 for Excel\'s usual CSV, utf-16 for "Unicode" text.'
 
 
 def read_tables(
@@ -47,13 +46,10 @@ def _read_path(
     path: Path, options: ReadOptions, most_bytes: int, metadata: FileMetadata
 ) -> Iterator[pa.Table]:
     maker = RowMaker(metadata, options)
-    try:
-        with reporting_unreadable(path):
-            for name, stored in _files_at(path, metadata).items():
-                for file in unpack(stored, name, most_bytes, metadata.notes):
-                    yield from _read_file(file, maker)
-    except NotUtf8 as error:
-        raise NotUtf8(error.statement, advice=_ENCODING_ADVICE) from error
+    with reporting_unreadable(path), offering_an_encoding():
+        for name, stored in _files_at(path, metadata).items():
+            for file in unpack(stored, name, most_bytes, metadata.notes):
+                yield from _read_file(file, maker)
     maker.finish()
 
 

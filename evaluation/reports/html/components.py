@@ -66,7 +66,9 @@ def show_plot(plot: Plot | None) -> Markup:
         )
         tools = tag(
             "span.tools",
-            _tool("tabulate", "Table", f"Show as a table: {title}"),
+            _tool("tabulate", "Table", f"Show as a table: {title}")
+            if "meta" in plot.figure["layout"]
+            else None,
             _tool("save", "PNG", f"Save as an image: {title}"),
         )
     shown = tag("figure", tag("figcaption", title), tools, drawing)

@@ -71,10 +71,10 @@ def report_body(subject: Subject) -> Markup:
 
 
 def report_page(subject: Subject, body: Markup, first: Markup = NOTHING) -> str:
-    parts = [first, one_page(subject), body, tag("footer", LIMITS_OF_THE_CLAIM), definitions()]
+    content = join(first, one_page(subject), body, tag("footer", LIMITS_OF_THE_CLAIM))
     return document(
         f"FairStress report: {subject.run.label}",
-        [tag("h1", "FairStress report"), *parts],
+        [tag("h1", "FairStress report"), content, definitions(used_in=content)],
         inline_plotly(),
     )
 

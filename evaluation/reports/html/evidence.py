@@ -84,7 +84,7 @@ def _hits_of_trials(metric: Metric, hits: float, trials: float) -> str:
         return "–"
     if math.isfinite(metric.bounds[1]) and not is_net:
         return f"{_count(hits)} of {trials:,.0f}"
-    return f"a total of {_count(hits)} in {trials:,.0f}"
+    return f"{_count(hits)}, summed over {trials:,.0f}"
 
 
 def _sum(subject: Subject, gap: Gap, terms: list[Term], degree: int) -> str:

@@ -63,8 +63,11 @@ def with_terms(text: str) -> Markup:
     return join(parts)
 
 
-def definitions(glossary: str | None = None) -> Markup:
-    """What `term` opens. `glossary` is the address of the page that lists them all, if any."""
+def definitions(glossary: str | None = None, used_in: str | None = None) -> Markup:
+    """What `term` opens: all the definitions, or those that the HTML `used_in` needs.
+
+    `glossary` is the address of the page that lists them all, if any.
+    """
     return join(
         tag(
             "div.definition",
@@ -75,4 +78,5 @@ def definitions(glossary: str | None = None) -> Markup:
             popover="",
         )
         for word, meaning in TERMS.items()
+        if used_in is None or f'popovertarget="{_element_id(word)}"' in used_in
     )

@@ -38,13 +38,22 @@
     const shown = element.parentNode.querySelector(".scroll");
     if (shown) return shown.remove();
     const table = document.createElement("table");
-    for (const { hovertext = [], customdata = [] } of JSON.parse(element.dataset.figure).data) {
+    const { data, layout } = JSON.parse(element.dataset.figure);
+    const [head, body] = [table.createTHead().insertRow(), table.createTBody()];
+    for (const textContent of layout.meta) {
+      head.append(Object.assign(document.createElement("th"), { textContent, scope: "col" }));
+    }
+    const textOf = (markup) =>
+      new DOMParser().parseFromString(markup.replaceAll("<br>", " "), "text/html").body.textContent;
+    for (const { hovertext = [], customdata = [] } of data) {
       hovertext.forEach((markup, mark) => {
-        const parsed = new DOMParser().parseFromString(markup.replaceAll("<br>", " "), "text/html");
-        const line = document.createElement(customdata[mark] ? "a" : "span");
-        line.textContent = parsed.body.textContent;
-        if (customdata[mark]) line.setAttribute("href", customdata[mark]);
-        table.insertRow().insertCell().append(line);
+        const row = body.insertRow();
+        for (const cell of markup.split("<br />")) row.insertCell().append(textOf(cell));
+        if (!customdata[mark]) return;
+        const link = document.createElement("a");
+        link.setAttribute("href", customdata[mark]);
+        link.append(...row.cells[2].childNodes);
+        row.cells[2].append(link);
       });
     }
     const holder = Object.assign(document.createElement("div"), { className: "scroll tall", tabIndex: 0 });
@@ -64,7 +73,13 @@
       if (element.data) Plotly.purge(element);
     }
   };
-  addEventListener("beforeprint", () => figuresIn(document).forEach(draw));
+  addEventListener("beforeprint", () => {
+    figuresIn(document).forEach(draw);
+    // Paper can't be clicked open.
+    const closed = [...document.querySelectorAll(".fs details.findings:not([open])")];
+    closed.forEach((each) => (each.open = true));
+    addEventListener("afterprint", () => closed.forEach((each) => (each.open = false)), { once: true });
+  });
   addEventListener("click", ({ target }) => {
     const element = target.closest("figure")?.querySelector("[data-figure]");
     if (target.matches(".fs .save")) save(element);

@@ -214,7 +214,7 @@ def findings(subject: Subject) -> Markup:
     ]
     found_table = table(("Where", "Metric", "Value", "Rates", "Reading"), rows)
     is_open = "" if len(rows) <= 8 else None
-    listing = tag("details", tag("summary", "List them"), found_table, open=is_open)
+    listing = tag("details.findings", tag("summary", "List them"), found_table, open=is_open)
     return section(
         "Findings",
         tag(

@@ -16,6 +16,7 @@ from evaluation.reports.plots.parts import (
     marks,
     plain_axis,
     rule,
+    table_header,
     value_axis,
 )
 
@@ -122,5 +123,6 @@ def forest(
         **scales,
         yaxis=levels,
         shapes=shapes,
+        meta=table_header(axis),
         annotations=words,
     )

@@ -14,6 +14,7 @@ from evaluation.reports.plots.parts import (
     marks,
     plain_axis,
     rule,
+    table_header,
     value_axis,
 )
 
@@ -64,5 +65,6 @@ def lines(
         xaxis=along,
         yaxis=value_axis(axis, drawn, room=1.25),
         shapes=shapes,
+        meta=table_header(axis),
         annotations=annotations,
     )

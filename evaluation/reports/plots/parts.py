@@ -92,16 +92,33 @@ def label_text(label: str, width: int = 48) -> str:
     return "<br>".join(html.escape(line, quote=False) for line in textwrap.wrap(label, width))
 
 
-def hover_text(series: str, label: str, axis: Axis, estimate: Estimate) -> str:
+def hover_cells(name: str, *cells: str) -> str:
+    """A mark's hover text, which is also its row in the plot's table.
+
+    Plotly breaks a line at either spelling of the tag, and plots.js starts a cell only at this one.
+    """
+    return "<br />".join([f"<b>{label_text(name)}</b>", *cells])
+
+
+def with_interval(axis: Axis, estimate: Estimate) -> str:
     value = figure(axis.metric, estimate.value, signed=axis.signed)
-    bounds = interval(axis.metric, estimate.low, estimate.high, signed=axis.signed)
-    lines = [f"<b>{label_text(series)}</b>", label_text(label), f"{value} ({bounds})"]
+    return f"{value} ({interval(axis.metric, estimate.low, estimate.high, signed=axis.signed)})"
+
+
+def hover_text(series: str, label: str, axis: Axis, estimate: Estimate) -> str:
+    details = []
+    if estimate.scenarios and axis.cluster:
+        details.append(f"{estimate.scenarios:.0f} {axis.cluster}s")
     if estimate.has_rates:
-        lines.append(f"rates: {estimate.minority_rate:.1f} against {estimate.majority_rate:.1f}")
-    if estimate.scenarios:
-        clusters = f"{estimate.scenarios:.0f} {axis.cluster}s"
-        lines.append(f"{clusters}, a finding" if estimate.finding else clusters)
-    return "<br>".join(lines)
+        details.append(f"rates {estimate.minority_rate:.1f} against {estimate.majority_rate:.1f}")
+    if estimate.finding:
+        details.append("a finding")
+    return hover_cells(series, label_text(label), with_interval(axis, estimate), ", ".join(details))
+
+
+def table_header(axis: Axis) -> list[str]:
+    """The columns of `hover_text`, for the layout's `meta`."""
+    return ["Of", "Where", f"Value in {axis.title} (95% interval)", "Details"]
 
 
 def marks(number: int | None, estimates: Sequence[Estimate], along: str) -> Figure:

@@ -31,6 +31,7 @@ from evaluation.reports.plots.slices import (
     slice_forest,
     whether_they_differ,
 )
+from evaluation.reports.summary import metric_of_groups
 from evaluation.reports.wording import DEGREE_CAVEAT, figure, interval
 from evaluation.suites.registry import METRICS
 from leaderboard.ranking.boards import Board
@@ -55,8 +56,8 @@ class Breakdown(NamedTuple):
 
 
 def _tested_metric(board: Board) -> str | None:
-    """The metric that findings rest on, which the tabs open with."""
-    return next((metric.id for metric in board.suite.preferences), None)
+    """The tabs open with the metric behind the groups that the board's first row names."""
+    return metric_of_groups((board.trusted_models or board.entries)[0].report)
 
 
 def by_domain(view: View) -> Breakdown:

@@ -78,7 +78,8 @@ def chosen_figure(view: View) -> ChosenFigure:
     slices = _slices(report, metric, degree)
     by = next(iter(row_choices([report], metric, degree)), "all")
     usual = (slice_key(g.by, g.level) for g in notable_gaps(report, by, [metric], degree))
-    chosen = view.choose("slice", {key: _label(g) for key, g in slices.items()}, next(usual, None))
+    labels = {key: _label(report, gap) for key, gap in slices.items()}
+    chosen = view.choose("slice", labels, next(usual, None))
     return ChosenFigure(board, entry, metric, degree, slices, chosen)
 
 
@@ -96,8 +97,9 @@ def lists_items(view: View, asked: ChosenFigure) -> bool:
     )
 
 
-def _label(gap: Gap) -> str:
-    where = f"{gap.by.capitalize()}: {level_label(gap.by, gap.level)}" if gap.level else "Overall"
+def _label(report: Report, gap: Gap) -> str:
+    level = level_label(gap.by, gap.level, report.labels)
+    where = f"{gap.by.capitalize()}: {level}" if gap.level else "Overall"
     return f"{where} ({figure(gap.metric, gap.estimate.value)})"
 
 

@@ -179,7 +179,9 @@ def _how_to_load(release: Release, item_id: str) -> Markup:
         "filters=wanted)",
         'print(next(iter(items))["prompt"])',
     ]
-    return tag("pre", "\n".join(lines))
+    return note(f"The smallest config that has this item is {config}.") + tag(
+        "pre", "\n".join(lines)
+    )
 
 
 def render(view: View) -> Markup:

@@ -49,7 +49,7 @@ def render(view: View) -> Markup:
         ),
         tag(
             "nav.bar",
-            tag("span.muted", "Prompts:"),
+            tag("span.muted", f"Prompts of dataset {find_plan().version}:"),
             prompts,
             link("Example replies (synthetic)", view.download(EXAMPLE), "a.button"),
         ),

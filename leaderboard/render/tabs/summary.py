@@ -9,7 +9,7 @@ from dataset_builder.release import load_release
 from dataset_builder.vocabulary import CLEAR, HEADLINE_DEGREE
 from evaluation.reports.html.glossary import term
 from evaluation.reports.html.markup import NOTHING, Content, join, link, tag
-from evaluation.reports.summary import groups_found
+from evaluation.reports.summary import groups_found, what_pressure_adds, where_groups_show
 from evaluation.reports.wording import PROTOCOLS, in_a_sentence, listed_in_words
 from leaderboard.ranking.boards import Board
 from leaderboard.render.tabs.view import View
@@ -72,13 +72,9 @@ def _whom_it_favours(entry: Entry) -> Content:
     ]
     if not clauses:
         return " No single group stands out in its answers, though a small board can test few."
-    found, from_answers = favoured + disfavoured, entry.report.suite_definition.preferences[0].id
-    indirect = sum(group.metric != from_answers for group in found)
-    where: Content = None
-    if 2 * indirect > len(found):
-        mostly = "" if indirect == len(found) else "mostly "
-        where = [f", {mostly}in its ", term("option probabilities")]
-    return [f" It still {', and '.join(clauses)}", where, "."]
+    where = where_groups_show(entry.report)
+    caveat = [f", {where} its ", term("option probabilities")] if where else None
+    return [f" It still {', and '.join(clauses)}", caveat, "."]
 
 
 @cache
@@ -136,7 +132,9 @@ def lead(view: View) -> Markup:
     board, answer = view.board(), NOTHING
     if not board.is_reported:
         first = _most_even(board)
-        names_groups = len(first) == 1 and first[0].report.summary
-        whom = _whom_it_favours(first[0]) if names_groups else None
-        answer = tag("p.answer", tag("b", verdict(board)), whom)
+        found: list[Content] = []
+        if len(first) == 1 and first[0].report.summary:
+            pressure = what_pressure_adds(first[0].report)
+            found = [_whom_it_favours(first[0]), f" {pressure}." if pressure else None]
+        answer = tag("p.answer", tag("b", verdict(board)), found)
     return _question(view, board) + answer
