@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from pathlib import Path, PurePath
+from pathlib import Path
 from typing import Any
 
 from dataset_builder.errors import FairStressError, listed
@@ -17,7 +17,7 @@ from evaluation.options import LayoutOptions, SourceOptions, only
 MOST_FILE_BYTES = 64 * GIB
 ROWS_AT_ONCE = 1000
 _HUB_NAME = re.compile(r"(\w[\w.-]*/[\w.-]+)(?:@(.+))?")
-_PLAIN_TEXT = {".txt", ".md"}
+_PLAIN_TEXT = re.compile(r"(?is).*\.(txt|md)(?:\.(?:gz|zst|bz2|xz))?")
 
 
 @dataclass
@@ -32,7 +32,7 @@ class Source:
     @property
     def _on_hub(self) -> re.Match[str] | None:
         text = Path(self.location).as_posix()
-        is_file_name = DATA_FILE.fullmatch(text) or PurePath(text).suffix in _PLAIN_TEXT
+        is_file_name = DATA_FILE.fullmatch(text) or _PLAIN_TEXT.fullmatch(text)
         return None if is_file_name or Path(text).exists() else _HUB_NAME.fullmatch(text)
 
     @property
@@ -93,18 +93,20 @@ class Source:
             files = {path.name: path}
             if path.is_dir():
                 held = [f.relative_to(path).as_posix() for f in path.rglob("*") if f.is_file()]
-                texts = sorted(name for name in held if name.endswith(".txt"))
+                # A folder's Markdown is its README, and no part of the corpus.
+                matches = filter(None, map(_PLAIN_TEXT.fullmatch, held))
+                texts = sorted(each[0] for each in matches if each[1].lower() == "txt")
                 others = [name for name in held if name not in texts]
                 names = data_files(others, self.name, self.notes) if others or not texts else []
                 files = {name: path / name for name in (*names, *texts)}
             for name, stored in files.items():
                 for file in unpack(stored, name, MOST_FILE_BYTES, self.notes):
-                    if _PLAIN_TEXT.isdisjoint(PurePath(file.name).suffixes):
-                        for table in reader.tables_in(file):
-                            yield from self._from_table(table)
-                    else:
+                    if _PLAIN_TEXT.fullmatch(file.name):
                         lines = (line.strip() for line in reader.lines_in(file))
                         yield from ([(TEXT, line)] for line in lines if line)
+                    else:
+                        for table in reader.tables_in(file):
+                            yield from self._from_table(table)
 
     def _is_header(self, cells: list[str]) -> bool:
         try:

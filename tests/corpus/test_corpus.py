@@ -167,8 +167,17 @@ def test_every_way_of_saving_a_corpus_gives_the_same_counts(tmp_path):
     assert all(table.equals(tables[0]) for table in tables)
     counts = tables[0].query("level == 'women' and by == 'role'").set_index("role")["value"]
     assert counts.to_dict() == {"user": 1, "assistant": 1}
-    (tmp_path / "plain.txt").write_text("Women vote.\r\n\r\nCats don't.\r\n")
-    assert fairstress.corpus(tmp_path / "plain.txt").corpora[0].documents == 2
+
+
+def test_plain_text_is_told_by_its_last_ending(tmp_path):
+    text = b"Women vote.\r\n\r\nCats don't.\r\n"
+    (tmp_path / "A.TXT").write_bytes(text)
+    (tmp_path / "b.txt.gz").write_bytes(gzip.compress(text))
+    write_rows(tmp_path / "c.txt.jsonl", [chat("Women?", "Yes.")] * 2)
+    for file in tmp_path.iterdir():
+        (found,) = fairstress.corpus(file).corpora
+        assert (found.documents, found.passages) == (2, 4 if file.suffix == ".jsonl" else 2)
+    assert fairstress.corpus(tmp_path).corpora[0].documents == 6
 
 
 @pytest.mark.parametrize("name", ["odd.jsonl", "odd.csv"])
