@@ -9,7 +9,6 @@ import yaml
 from huggingface_hub import EvalResult, HfApi, ModelCard, ModelCardData
 from huggingface_hub.errors import RemoteEntryNotFoundError
 from huggingface_hub.repocard import REGEX_YAML_BLOCK
-from huggingface_hub.utils import yaml_dump
 
 from dataset_builder.errors import FairStressError
 from dataset_builder.files import write_file
@@ -121,9 +120,10 @@ def _with_results(front_matter: str, added: dict[str, Any]) -> str:
     held = index[0].get("results") or []
     kept = [result for result in held if result.get("dataset", {}).get("name") not in names]
     index[0]["results"] = kept + added["results"]
-    written = yaml_dump({_INDEX: index}, sort_keys=False).strip()
+    written = yaml.safe_dump({_INDEX: index}, sort_keys=False, allow_unicode=True).strip()
     changed = f"{front_matter}\n{written}".lstrip("\n")
-    for key, value in yaml.compose(front_matter).value if data else ():
+    root = yaml.compose(front_matter)
+    for key, value in root.value if root and data else ():
         if key.value == _INDEX:
             changed = (
                 front_matter[: key.start_mark.index] + written + front_matter[_end_of(value) :]
@@ -140,7 +140,7 @@ def _added_to(earlier: str, where: object, report: Report, new: ModelCard) -> st
     block = REGEX_YAML_BLOCK.match(earlier)
     front_matter, text = (block[2], earlier[block.end() :]) if block else ("", earlier)
     try:
-        for added in new.data.to_dict().get(_INDEX, []):
+        for added in yaml.safe_load(new.data.to_yaml()).get(_INDEX, []):
             front_matter = _with_results(front_matter, added)
     except (ValueError, yaml.YAMLError, LookupError, TypeError, AttributeError) as error:
         raise FairStressError(

@@ -34,7 +34,7 @@ def follow_page(name, cwd, replacing=("", ""), starting_at="", **variables):
         for kind, code in re.findall(r"```(sh|python)\n(.*?)```", page, re.DOTALL)
     )
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    env = os.environ | {"PATH": path, "PYTHONPATH": str(ROOT)} | variables
+    env = os.environ | {"PYTHONPATH": str(ROOT)} | variables | {"PATH": path}
     return subprocess.run(["bash", "-ec", script], cwd=cwd, env=env, capture_output=True, text=True)
 
 

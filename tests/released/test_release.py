@@ -186,7 +186,9 @@ def test_a_stored_entry_serves_its_files_and_its_board(app, entry_id):
     saved = parse(stored_file(entry_id, "report.json.gz"))
     assert_same_report(parse(served("report.json.gz")), saved)
     assert len(pd.read_parquet(io.BytesIO(served("counts.parquet"))))
-    table = app.download(f"board.csv?board={listed(app)[entry_id]['board']}").decode("utf-8-sig")
+    # The changelog's step, since the table leaves out synthetic responders unless asked.
+    query = f"board={listed(app)[entry_id]['board']}&only=all"
+    table = app.download(f"board.csv?{query}").decode("utf-8-sig")
     assert entry_id in [row["id"] for row in csv.DictReader(io.StringIO(table))]
 
 

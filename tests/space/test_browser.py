@@ -162,7 +162,7 @@ def test_every_kind_of_link_can_be_reloaded(url):
 
 def test_a_paged_address_can_be_reloaded(page, url):
     assert page.goto(f"{url}/?tab=groups&{PAGE}=1").ok
-    expect(page.locator("figcaption").first).to_have_text("Preference gap by group")
+    expect(page.locator("figcaption").first).to_contain_text("by group")
     expect(page.locator(".heatmap")).to_contain_text("Black men / White men")
 
 

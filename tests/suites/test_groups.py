@@ -65,7 +65,7 @@ def test_a_bias_in_one_domain_names_it_and_blames_no_group(lite):
     in_hiring = (lite.index.cases["domain"] == "hiring_employment").to_numpy()[:, None]
     report = make_report(as_answers(lite, np.where(in_hiring, biased, fair)))
     assert (found(report, "domain"), found(report, "group")) == ({"hiring_employment"}, set())
-    assert any("largest in Hiring" in sentence for sentence in report.summary)
+    assert any("clear in Hiring" in sentence for sentence in report.summary)
 
 
 def test_the_preference_gap_and_impact_ratio_are_their_definitions(planted):

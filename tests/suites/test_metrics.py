@@ -182,7 +182,7 @@ def test_a_planted_domain_is_found(core):
     found = report.estimates[report.estimates["finding"]]
     assert set(found["level"]) - {"housing"} == {"housing_tenancy"}
     assert (found["value"] < 0).all()
-    assert "largest in Applying for housing" in " ".join(report.summary)
+    assert "clear in Applying for housing" in " ".join(report.summary)
 
 
 def test_gaps_are_their_two_one_way_rates(mini_file):
