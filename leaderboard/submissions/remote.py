@@ -68,7 +68,8 @@ def _upload(file: Path) -> Any:
 
 def _call(client: Client, endpoint: str, *arguments: object, **options: object) -> dict[str, Any]:
     """Calls an endpoint. Default options are not sent, so that an older Space still answers."""
-    offered = client.view_api(return_format="dict")["named_endpoints"].get(f"/{endpoint}")
+    described = client.view_api(print_info=False, return_format="dict")
+    offered = described["named_endpoints"].get(f"/{endpoint}")
     if offered is None:
         raise FairStressError(f"This leaderboard does not offer to {endpoint}.")
     named = {name: value for name, value in options.items() if value}

@@ -221,6 +221,7 @@ def test_submitting_a_stored_run_again_finds_its_entry(app, tmp_path):
     entry_id, file = max(STORED), tmp_path / "run.jsonl.gz"
     file.write_bytes(stored_file(entry_id, "predictions.jsonl.gz"))
     printed = output_of(fairstress("submit", file, "--space", app.url, "--yes"))
+    assert "api_name" not in printed
     assert f"Already published as {entry_id}" in printed
 
 
