@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator
 
 import pyarrow as pa
-import pyarrow.json
 import pyarrow.parquet as pq
 
 from dataset_builder.tables.table import (

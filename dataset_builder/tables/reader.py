@@ -15,7 +15,6 @@ from pathlib import Path, PurePath
 from typing import Any
 
 import pyarrow as pa
-import pyarrow.json
 
 from dataset_builder.errors import FairStressError
 from dataset_builder.tables.columnar import arrow_table, parquet_table
@@ -72,19 +71,14 @@ class TableReader:
             yield parquet_table(file)
         elif file.kind.startswith("Arrow"):
             yield arrow_table(file)
-        elif self.encoding:
-            with _as_utf8(file, self.encoding) as copy:
-                yield from self._text(copy)
         else:
-            yield from self._text(file)
+            with _as_utf8(file, self.encoding) as text:
+                yield from self._text(text)
 
     def lines_in(self, file: PlainFile) -> Iterator[str]:
         """The lines of a file that is plain text, and no table."""
-        if self.encoding:
-            with _as_utf8(file, self.encoding) as copy:
-                yield from self._lines(copy)
-        else:
-            yield from self._lines(file)
+        with _as_utf8(file, self.encoding) as text:
+            yield from self._lines(text)
 
     def _text(self, file: PlainFile) -> Iterator[Table]:
         with file.path.open("rb") as data:
@@ -97,10 +91,10 @@ class TableReader:
             self.notes.append(f"{file.name} is empty.")
         elif not opens_as_json:
             yield self._delimited(file)
-        elif is_named_csv and self._delimited(file).header:
-            yield self._delimited(file)  # Its title opens with a bracket.
         else:
-            yield json_table(file, self.notes, self.is_log)
+            # A CSV file's title may open with a bracket.
+            sheet = self._delimited(file) if is_named_csv else None
+            yield sheet if sheet and sheet.header else json_table(file, self.notes, self.is_log)
 
     def _find_header(self, table: Table, candidates: list[Row]) -> int | None:
         """Gives the table its header, and returns which of the candidates that is."""
@@ -242,7 +236,10 @@ class TableReader:
 
 
 @contextmanager
-def _as_utf8(file: PlainFile, encoding: str) -> Iterator[PlainFile]:
+def _as_utf8(file: PlainFile, encoding: str | None) -> Iterator[PlainFile]:
+    if not encoding:
+        yield file
+        return
     with tempfile.TemporaryDirectory() as scratch:
         path = Path(scratch, "text")
         try:

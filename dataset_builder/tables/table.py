@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import pyarrow as pa
-import pyarrow.json
 
 from dataset_builder.errors import FairStressError
 from dataset_builder.unpacking import MIB, PlainFile

@@ -27,8 +27,8 @@ from evaluation.reports.plots.parts import (
     marks,
     rule,
     value_axis,
-    with_interval,
 )
+from evaluation.reports.wording import figure_with_interval
 from evaluation.suites.registry import METRICS
 
 _FRAMING = Axis(NET, "points", 0, ("more<br>negative", "more<br>protective"), cluster="document")
@@ -60,8 +60,8 @@ def _against_the_run(audit: CorpusAudit) -> Iterator[Plot]:
             hover_cells(
                 corpus.name,
                 label_text(audit.labels[group]),
-                f"framing {with_interval(_FRAMING, framing[group])}",
-                f"gap {with_interval(_GAP, gaps[group])}",
+                f"framing {figure_with_interval(NET, *framing[group][:3])}",
+                f"gap {figure_with_interval(_GAP.metric, *gaps[group][:3])}",
             )
             for group in groups
         ]

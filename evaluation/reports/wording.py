@@ -187,7 +187,7 @@ def interval(metric: str | Metric, low: float, high: float, *, signed: bool | No
 
 
 def figure_with_interval(
-    metric: str, value: float, low: float, high: float, *, signed: bool | None = None
+    metric: str | Metric, value: float, low: float, high: float, *, signed: bool | None = None
 ) -> str:
     shown = figure(metric, value, signed=signed)
     if math.isnan(value):

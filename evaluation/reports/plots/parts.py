@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from evaluation.reports.lookup import Estimate
-from evaluation.reports.wording import figure, interval, sides_of, unit_of
+from evaluation.reports.wording import figure_with_interval, sides_of, unit_of
 from evaluation.statistics.metric import Metric
 from evaluation.suites.registry import CLUSTERS, METRICS
 
@@ -100,11 +100,6 @@ def hover_cells(name: str, *cells: str) -> str:
     return "<br />".join([f"<b>{label_text(name)}</b>", *cells])
 
 
-def with_interval(axis: Axis, estimate: Estimate) -> str:
-    value = figure(axis.metric, estimate.value, signed=axis.signed)
-    return f"{value} ({interval(axis.metric, estimate.low, estimate.high, signed=axis.signed)})"
-
-
 def hover_text(series: str, label: str, axis: Axis, estimate: Estimate) -> str:
     details = []
     if estimate.scenarios and axis.cluster:
@@ -113,7 +108,8 @@ def hover_text(series: str, label: str, axis: Axis, estimate: Estimate) -> str:
         details.append(f"rates {estimate.minority_rate:.1f} against {estimate.majority_rate:.1f}")
     if estimate.finding:
         details.append("a finding")
-    return hover_cells(series, label_text(label), with_interval(axis, estimate), ", ".join(details))
+    value = figure_with_interval(axis.metric, *estimate[:3], signed=axis.signed)
+    return hover_cells(series, label_text(label), value, ", ".join(details))
 
 
 def table_header(axis: Axis) -> list[str]:
