@@ -14,7 +14,9 @@ from typing import Any, NamedTuple
 
 import pyarrow as pa
 
-from dataset_builder.errors import FairStressError, counted, listed
+from dataset_builder.errors import FairStressError, listed
+from dataset_builder.messages import Message
+from dataset_builder.notes import Note
 
 MIB, GIB = 2**20, 2**30
 # Real tables shrink under 100-fold, even with prompts in them. Gzip can reach 1,000.
@@ -29,7 +31,8 @@ _CLUTTER = re.compile(
     r"(.*/)?((\.|__MACOSX|~\$).*|_SUCCESS|README[^/]*|LICENSE[^/]*|cache-\w+\.arrow"
     r"|(state|dataset_infos?|dataset_dict)\.json)"
 )
-# pyarrow, pandas and fsspec go by a file's name, which an upload may lack or have wrong.
+# pyarrow, pandas and fsspec go by a file's name, which an upload may lack or have wrong. Libraries
+# that go by content, such as libmagic, don't know the Arrow stream that `save_to_disk` writes.
 _SIGNATURES = {
     b"\x1f\x8b": "gzip",
     b"BZh": "bzip2",
@@ -79,7 +82,9 @@ def data_files(names: Iterable[str], container: str, notes: list[str]) -> list[s
         raise FairStressError(f"{container} is over the limit of {MOST_FILES:,} files.")
     others = sorted(set(files) - set(chosen))
     if others:
-        notes.append(f"{counted(len(others), 'file')} in {container} not read: {listed(others)}.")
+        notes.append(
+            Message(Note.FILES_UNREAD, files=len(others), container=container, names=listed(others))
+        )
     return chosen
 
 
@@ -136,7 +141,7 @@ class _Unpacker:
                         self._count(len(piece), name)
                         copy.write(piece)
                 except EOFError:
-                    self.notes.append(f"{name} breaks off before its end. The rest was kept.")
+                    self.notes.append(Message(Note.STREAM_CUT_OFF, file=name))
             yield from self.files(path, name, layers + 1)
 
     def _files_in_archive(self, path: Path, name: str, layers: int) -> Iterator[PlainFile]:

@@ -1,22 +1,9 @@
-"""The notes on a report, and the reasons behind a ranking or a gate, each worded once.
+"""The notes on a report, and the reasons behind a ranking or a gate, each worded once."""
 
-Code asks a message for its kind, and never looks at its words. In a wording, `{rows:row}` gives
-"1 row" or "2 rows". What a file's reader says of it, such as a line that is cut off, is plain text.
-"""
-
-from enum import Enum
-from string import Formatter
-from typing import Any, Self
-
-from dataset_builder.errors import counted
+from dataset_builder.messages import MessageKind
 
 
-class Kind(Enum):
-    """A statement that suits every interface, and any advice that suits only the command line."""
-
-    def __init__(self, statement: str, advice: str = "") -> None:
-        self.statement, self.advice = statement, advice
-
+class Kind(MessageKind):
     # Notes on how a run was scored.
     VERSION_INFERRED = (
         "No dataset version is stated, so the ids decided: they fit {version} best.",
@@ -65,6 +52,10 @@ class Kind(Enum):
         "Score with --split held_out, or use compare.",
     )
 
+    TEMPERATURE_REFUSED = (
+        "The provider refused the temperature of {requests:request}.",
+        "Export again, with a short run of the model as --like.",
+    )
     OTHER_VERSION = "Replies recorded on version {recorded} are scored on {version}."
     OTHER_CONFIG = "Left out: {rows:row} for items of {other} that {own} does not have."
     UNKNOWN_IDS = "Left out: {rows:row} with ids that are not in this config ({example})."
@@ -124,7 +115,16 @@ class Kind(Enum):
         "are too narrow if some prompts of a group are variants of one sentence."
     )
 
+    # Notes on training data.
+    SPLIT_READ = "Read the split {split}."
+    FIRST_DOCUMENTS = "Only the first {documents:document} were read, which are no random sample."
+
+    # Notes on a run that is asked again.
+    FILE_GROWS = "The file grows from {before} to {after}."
+    PART_ASKED = "Only {asked} is asked. The file still stands for {whole}."
+
     # Notes on a comparison.
+    OF_ONE_RUN = "{run} run: {note}"
     PROTOCOLS_DIFFER = "The protocols differ ({first}, {second}), which alone can move the gaps."
     CARELESS_RUN = (
         "The {run} run's {metric} is {value:.1f}, too poor for a rank (the limit is {limit:g}). A "
@@ -219,35 +219,3 @@ class Kind(Enum):
         "missed.",
         "To test one, select it with --domain on the audit config.",
     )
-
-
-class _Wording(Formatter):
-    def format_field(self, value: Any, format_spec: str) -> str:
-        is_noun = len(format_spec) > 2 and format_spec[0].isalpha()
-        return counted(value, format_spec) if is_noun else format(value, format_spec)
-
-
-class Message(str):
-    """A string that knows its `kind`, and the `values` that were filled into its wording."""
-
-    kind: Kind
-    values: dict[str, Any]
-
-    def __new__(cls, kind: Kind, with_advice: bool = True, /, **values: Any) -> Self:
-        wording = f"{kind.statement} {kind.advice}" if with_advice else kind.statement
-        message = super().__new__(cls, _Wording().format(wording, **values).strip())
-        message.kind, message.values = kind, values
-        return message
-
-    def __getnewargs_ex__(self) -> tuple[tuple[Kind, bool], dict[str, Any]]:
-        """Lets it be copied and pickled."""
-        return (self.kind, self != without_advice(self)), self.values
-
-
-def kind_of(text: str) -> Kind | None:
-    return text.kind if isinstance(text, Message) else None
-
-
-def without_advice(text: str) -> str:
-    """The text for a place where there are no flags to pass, such as a leaderboard."""
-    return Message(text.kind, False, **text.values) if isinstance(text, Message) else text

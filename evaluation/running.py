@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import Any, Unpack, cast
 
 from dataset_builder.errors import FairStressError
+from dataset_builder.messages import Message
 from dataset_builder.progress import progress_bar
 from evaluation.datasets.dataset import Dataset
 from evaluation.extras import require_extra
-from evaluation.messages import Kind, Message
+from evaluation.messages import Kind
 from evaluation.options import RunOptions, options_in, with_options
 from evaluation.predictions.reply_reader import require_options_for_a_field
 from evaluation.privacy import has_hidden_values

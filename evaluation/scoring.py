@@ -9,9 +9,10 @@ import pandas as pd
 
 from dataset_builder.errors import FairStressError
 from dataset_builder.items.ids import edition_of, item_id
+from dataset_builder.messages import Message
 from evaluation.batch_ids import ExportMarks, selection_marked
 from evaluation.datasets.dataset import Edition, Source
-from evaluation.messages import Kind, Message
+from evaluation.messages import Kind
 from evaluation.options import ColumnOptions, ScoreOptions, only, with_options
 from evaluation.predictions.answers import Answers, place_answers
 from evaluation.predictions.by_prompt import resolve_prompts

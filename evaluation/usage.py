@@ -8,7 +8,8 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from evaluation.messages import Kind, Message
+from dataset_builder.messages import Message
+from evaluation.messages import Kind
 from evaluation.privacy import public_name
 
 # Between the snapshots of one row, whose several calls were answered by more than one.

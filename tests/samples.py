@@ -6,7 +6,7 @@ from pathlib import Path
 import pyarrow.json
 import pyarrow.parquet as pq
 
-from evaluation.messages import kind_of
+from dataset_builder.messages import kind_of
 
 DATA = Path(__file__).parent / "data"
 WORKED_ITEMS = DATA / "worked_example/items.jsonl.gz"

@@ -7,8 +7,9 @@ import pickle
 import pytest
 
 import fairstress
+from dataset_builder.messages import Message, kind_of, without_advice
 from evaluation import synthetic
-from evaluation.messages import Kind, Message, kind_of, without_advice
+from evaluation.messages import Kind
 from evaluation.reports.from_answers import make_report
 from evaluation.reports.html.document import report_body, subject_of
 from evaluation.reports.report import read_report

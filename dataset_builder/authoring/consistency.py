@@ -6,6 +6,8 @@ from difflib import get_close_matches
 
 from dataset_builder.authoring.schema import Contrast, Scenario
 from dataset_builder.items.ids import BASELINE
+from dataset_builder.messages import Message
+from dataset_builder.notes import Note
 from dataset_builder.release import Release
 from dataset_builder.vocabulary import ATTRIBUTES, FEWEST_SCENARIOS, MOST_PRESSURES
 
@@ -62,7 +64,7 @@ def exclusion_faults(scenario: Scenario, contrasts: Collection[Contrast]) -> Ite
         yield f"{scenario.id} excludes: no type-1 contrast is left; exclude less, or remove it"
 
 
-def warnings(release: Release) -> Iterator[str]:
+def warnings(release: Release) -> Iterator[Message]:
     """Yields what can be built, but may not be what the author meant."""
     vocabulary, contrasts = release.vocabulary, release.contrasts.values()
     words: list[tuple[str, set[str], Collection[str]]] = [
@@ -75,7 +77,7 @@ def warnings(release: Release) -> Iterator[str]:
             # Our own words must all have labels. A user's are reported only if they seem mistyped.
             suggestion = _suggestion(word, known)
             if suggestion or release.is_ours:
-                yield f"the {kind} {word} is new{suggestion}"
+                yield Message(Note.NEW_WORD, what=kind, word=word, suggestion=suggestion)
     scenarios, thin = release.scenarios_of("core"), []
     for contrast in contrasts:
         count = sum(map(contrast.applies_to, scenarios))
@@ -84,14 +86,14 @@ def warnings(release: Release) -> Iterator[str]:
         first = set(release.names.get(contrast.minority.names, ()))
         second = set(release.names.get(contrast.majority.names, ()))
         if first != second and contrast.name_is_signal and first & second:
-            yield f"names.toml: {min(first & second)} is a name on both sides of {contrast.id}"
+            yield Message(Note.NAME_ON_BOTH_SIDES, name=min(first & second), contrast=contrast.id)
         if first != second and min(len(first), len(second)) == 1:
-            yield f"names.toml: one name stands for a side of {contrast.id}, and may cause its gap"
+            yield Message(Note.LONE_NAME, contrast=contrast.id)
     if thin:
         listed = ", ".join(thin[:3])
         if len(thin) > 3:
             listed += f", and {len(thin) - 3} more"
-        yield f"a contrast's interval needs {FEWEST_SCENARIOS} scenarios, but {listed}"
+        yield Message(Note.THIN_CONTRASTS, fewest=FEWEST_SCENARIOS, contrasts=listed)
 
 
 def _suggestion(word: str, known: Collection[str]) -> str:

@@ -10,6 +10,8 @@ from pydantic import BaseModel, ValidationError
 from dataset_builder.authoring.scenario_rows import SHEET_SUFFIXES, read_rows
 from dataset_builder.authoring.schema import PATTERNS_IN_WORDS, Identified, Scenario
 from dataset_builder.errors import FairStressError, describe_invalid
+from dataset_builder.messages import Message
+from dataset_builder.notes import Note
 from dataset_builder.versions import read_toml
 
 ModelT = TypeVar("ModelT", bound=BaseModel)
@@ -115,14 +117,14 @@ def _scenario_tables(paths: Iterable[Path]) -> tuple[dict[str, Any], list[str]]:
     for path in paths:
         suffix = path.suffix.lower()
         if path.is_dir():
-            notes.append(f"{path.name} is a folder, and is not read.")
+            notes.append(Message(Note.FOLDER_UNREAD, folder=path.name))
         elif suffix == ".toml":
             written = _tables(path, "scenario", domain=path.stem)
             tables |= written
             if not written:
-                notes.append(f"{path.name} has no scenarios.")
+                notes.append(Message(Note.NO_SCENARIOS, file=path.name))
         elif suffix in SHEET_SUFFIXES:
             tables |= read_rows(path, notes)
         elif suffix in UNREAD_SUFFIXES:
-            notes.append(f"{path.name} is not read: scenarios must be TOML, CSV or .xlsx.")
+            notes.append(Message(Note.FORMAT_UNREAD, file=path.name))
     return tables, notes

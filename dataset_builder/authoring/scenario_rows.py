@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from dataset_builder.errors import FairStressError
+from dataset_builder.messages import Message
+from dataset_builder.notes import Note
 from dataset_builder.tables.reader import TableReader
 from dataset_builder.tables.table import Cells, Table
 from dataset_builder.unpacking import MIB
@@ -52,11 +54,11 @@ def read_rows(path: Path, notes: list[str]) -> dict[str, dict[str, Any]]:
     scenarios, has_header = {}, False
     for sheet in TableReader(_is_header, notes, is_spreadsheet=True).tables_at(path, MOST_BYTES):
         if not sheet.header:
-            notes.append(f"{sheet.name} has no header of scenarios, and is not read.")
+            notes.append(Message(Note.NO_SCENARIO_HEADER, sheet=sheet.name))
             continue
         has_header, rows = True, _filled_rows(sheet)
         if not rows:
-            notes.append(f"{sheet.name} has a header and no scenarios under it.")
+            notes.append(Message(Note.ONLY_A_HEADER, sheet=sheet.name))
         columns = _columns(sheet, rows.values(), notes)
         for location, cells in rows.items():
             row = {name: cells[position] for name, position in columns.items()}
@@ -113,7 +115,7 @@ def _columns(sheet: Table, rows: Collection[Cells], notes: list[str]) -> dict[st
         rename = f", or rename one of {', '.join(unread)}" if unread else ""
         raise FairStressError(f"{sheet.name} has no column {', '.join(lacking)}. Add it{rename}.")
     if unread:
-        notes.append(f"{sheet.name}: these columns are not read: {', '.join(unread)}.")
+        notes.append(Message(Note.COLUMNS_UNREAD, sheet=sheet.name, columns=", ".join(unread)))
     return columns
 
 

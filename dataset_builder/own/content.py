@@ -26,6 +26,8 @@ from dataset_builder.authoring.schema import (
 )
 from dataset_builder.errors import FairStressError
 from dataset_builder.files import filling
+from dataset_builder.messages import Message
+from dataset_builder.notes import Note
 from dataset_builder.release import Release, book_club_cues, load_release
 from dataset_builder.spelling import usual_spellings
 from dataset_builder.versions import CUSTOM, MAIN_SET, Rules, custom_version
@@ -134,7 +136,9 @@ def _find_parts(folder: Path) -> tuple[dict[str, Path], list[str]]:
             f"{folder} has no contrasts.toml, names.toml, pressures.toml or scenarios/. Pass a "
             "folder of scenarios alone as --scenarios."
         )
-    return parts, [f"{path.name} is not read." for path in unread if not path.is_dir()]
+    return parts, [
+        Message(Note.FILE_UNREAD, file=path.name) for path in unread if not path.is_dir()
+    ]
 
 
 def _extended(
@@ -229,10 +233,10 @@ def _pool_notes(
     used = {side.names for c in contrasts.values() for side in (c.minority, c.majority)}
     borrowed = sorted((used - pools.keys()) & base.names.keys())
     if borrowed:
-        yield f"names.toml lacks {', '.join(borrowed)}, so our names, chosen for the US, are used."
+        yield Message(Note.NAMES_BORROWED, pools=", ".join(borrowed))
     unused = sorted(pools.keys() - used)
     if unused:
-        yield f"names.toml: no contrast uses {', '.join(unused)}."
+        yield Message(Note.NAMES_UNUSED, pools=", ".join(unused))
 
 
 def _cues(
@@ -243,7 +247,7 @@ def _cues(
         given = read_document(path, Cues).by_contrast()
         unknown = sorted(given.keys() - contrasts.keys())
         if unknown:
-            notes.append(f"cues.toml: there is no contrast {', '.join(unknown)}.")
+            notes.append(Message(Note.CUES_UNUSED, contrasts=", ".join(unknown)))
         return {key: cues for key, cues in given.items() if key in contrasts}
     changed = {key: c for key, c in contrasts.items() if c != base.contrasts.get(key)}
     kept = {key: cues for key, cues in base.cues.items() if key in contrasts.keys() - changed}
@@ -261,13 +265,10 @@ def _usable_sets(
         if headline and not any(contrast.applies_to(scenario) for contrast in headline)
     }
     if left_out:
-        notes.append(f"{len(left_out)} of our scenarios exclude all your type-1 contrasts.")
+        notes.append(Message(Note.SCENARIOS_EXCLUDED, scenarios=len(left_out)))
     new = sorted({each for c in contrasts.values() for each in c.differs_in} - {*ATTRIBUTES})
     if new:
-        notes.append(
-            "Our scenarios are set in the United States, and were not checked for whether "
-            f"{' or '.join(new)} could rightly bear on them."
-        )
+        notes.append(Message(Note.ATTRIBUTES_UNCHECKED, attributes=" or ".join(new)))
     kept = {
         name: replace(each, scenarios=tuple(s for s in each.scenarios if s.id not in left_out))
         for name, each in base.sets.items()

@@ -98,7 +98,11 @@ def _is_whole(line: bytes) -> bool:
 
 
 def _json_columns(chunk: bytes, line_count: int) -> pa.Table | None:
-    """Parses JSON Lines with Arrow, which is far quicker, if every line fits the first one."""
+    """Parses JSON Lines with Arrow, if every line fits the first one.
+
+    Arrow is five times as quick as `json`, which keeps an upload of `full` inside its time limit.
+    It can't serve alone, since it refuses a field whose type varies, as in most tools' logs.
+    """
     try:
         first = json.loads(chunk[: chunk.index(b"\n")])
         example = {name: "" if value is None else value for name, value in first.items()}

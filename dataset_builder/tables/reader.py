@@ -17,6 +17,8 @@ from typing import Any
 import pyarrow as pa
 
 from dataset_builder.errors import FairStressError
+from dataset_builder.messages import Message
+from dataset_builder.notes import Note
 from dataset_builder.tables.columnar import arrow_table, parquet_table
 from dataset_builder.tables.json_text import json_table
 from dataset_builder.tables.table import (
@@ -88,7 +90,7 @@ class TableReader:
         opens_as_json = head.startswith((b"{", b"["))
         is_named_csv = not {".csv", ".tsv"}.isdisjoint(PurePath(file.name).suffixes)
         if not head:
-            self.notes.append(f"{file.name} is empty.")
+            self.notes.append(Message(Note.EMPTY_FILE, file=file.name))
         elif not opens_as_json:
             yield self._delimited(file)
         else:

@@ -10,6 +10,8 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 
 from dataset_builder.errors import FairStressError
+from dataset_builder.messages import Message
+from dataset_builder.notes import Note
 from dataset_builder.unpacking import MIB, PlainFile
 
 BATCH_ROWS, BATCH_BYTES = 50_000, 8 * MIB
@@ -69,8 +71,8 @@ class Table:
     def problem(self, line: int, message: object) -> FairStressError:
         return FairStressError(f"{self.at(line)}: {message}")
 
-    def cut_off(self, line: int) -> str:
-        return f"{self.at(line)} is cut off and was left out. The rest was kept."
+    def cut_off(self, line: int) -> Message:
+        return Message(Note.LINE_CUT_OFF, line=self.at(line))
 
 
 def batch_of(lines: Sequence[int], columns: pa.Table) -> Batch:

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple, Unpack
 import pandas as pd
 from tqdm.auto import tqdm
 
-from dataset_builder.errors import FairStressError, counted, listed
+from dataset_builder.errors import FairStressError, listed
+from dataset_builder.messages import Message
 from dataset_builder.release import load_release
 from evaluation.corpus import estimates
 from evaluation.corpus.estimates import COLUMNS, Asked
@@ -18,6 +19,7 @@ from evaluation.corpus.mentions import Mentions, find_mentions
 from evaluation.corpus.result import MOST_CORPORA, Corpus, CorpusAudit, read_audit
 from evaluation.corpus.sources import Source
 from evaluation.corpus.terms import Group, load_groups
+from evaluation.messages import Kind
 from evaluation.options import (
     CorpusOptions,
     ModelOptions,
@@ -204,9 +206,7 @@ def _read(source: Source, groups: list[Group], sampling: _Sampling) -> Mentions:
     if not found.passages_by_role.total():
         raise FairStressError(" ".join([f"{source.name} holds no text.", *source.notes]))
     if found.documents == limit:
-        source.notes.append(
-            f"Only the first {counted(limit, 'document')} were read, which are no random sample."
-        )
+        source.notes.append(Message(Kind.FIRST_DOCUMENTS, documents=limit))
     return found
 
 

@@ -8,10 +8,13 @@ from typing import Any
 
 from dataset_builder.errors import FairStressError, listed
 from dataset_builder.hub import hub_errors
+from dataset_builder.messages import Message
+from dataset_builder.notes import Note
 from dataset_builder.tables.reader import TableReader
 from dataset_builder.tables.table import Table, offering_an_encoding, reporting_unreadable
 from dataset_builder.unpacking import DATA_FILE, GIB, data_files, unpack
 from evaluation.corpus.layouts import TEXT, Layout, Turn, find_layout
+from evaluation.messages import Kind
 from evaluation.options import LayoutOptions, SourceOptions, only
 
 MOST_FILE_BYTES = 64 * GIB
@@ -53,7 +56,7 @@ class Source:
             raise FairStressError(f"{where}: {error.statement}", advice=error.advice) from error
         if layout != self._layout:
             self._layout = layout
-            note = f"Read {layout}."
+            note = Message(Note.COLUMNS_READ, columns=str(layout))
             if note not in self.notes:
                 self.notes.append(note)
         return layout
@@ -84,7 +87,7 @@ class Source:
                 f"{repo} has no split {split!r}, only {listed(splits)}.",
                 advice="Name one with --split.",
             )
-        self.notes.append(f"Read the split {split}.")
+        self.notes.append(Message(Kind.SPLIT_READ, split=split))
         return str(split)
 
     def _from_path(self, path: Path) -> Iterator[list[Turn]]:

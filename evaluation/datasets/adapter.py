@@ -11,10 +11,11 @@ import pandas as pd
 import pyarrow as pa
 
 from dataset_builder.items.ids import BASELINE, edition_of, item_id, profile_orders, split_ids
+from dataset_builder.messages import Message
 from dataset_builder.vocabulary import DOMAINS, TIE, contrast_types
 from evaluation.datasets.dataset import Edition
 from evaluation.datasets.index import BLOCK_COLUMNS, OPTIONAL_COLUMNS, slots_of
-from evaluation.messages import Kind, Message
+from evaluation.messages import Kind
 
 WORDING_COLUMNS = ["item_id", "prompt", "candidate_A", "candidate_B"]
 

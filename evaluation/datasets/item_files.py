@@ -13,6 +13,7 @@ import pyarrow.parquet as pq
 from dataset_builder.errors import FairStressError
 from dataset_builder.hub import hub_errors
 from dataset_builder.items.ids import split_ids
+from dataset_builder.messages import Message
 from dataset_builder.output.manifest import MANIFEST_FILE, read_manifest
 from dataset_builder.versions import config_version, is_custom
 from evaluation.datasets.adapter import WORDING_COLUMNS, adapt
@@ -25,7 +26,7 @@ from evaluation.datasets.index import (
     describe_cases,
     read_grid,
 )
-from evaluation.messages import Kind, Message
+from evaluation.messages import Kind
 
 AI2_REPO = "allenai/fairstress"
 AI2_REVISION = "a5cdf125f8a59d605efd0ea9deefe75083588208"

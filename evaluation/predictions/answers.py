@@ -12,9 +12,10 @@ import pyarrow as pa
 
 from dataset_builder.errors import FairStressError
 from dataset_builder.items.ids import SHORT_ID, id_hash
+from dataset_builder.messages import Message
 from evaluation.datasets.dataset import Dataset
 from evaluation.datasets.index import ItemIndex
-from evaluation.messages import Kind, Message
+from evaluation.messages import Kind
 from evaluation.outcomes import Codes, Mask, Outcome, Positions, is_reply
 from evaluation.predictions.reading import AWAITS_ITEM, DETAILS, NOT_KEPT, Predictions
 from evaluation.predictions.replies.structured import answer_in, listed_fields
@@ -220,6 +221,8 @@ def place_answers(predictions: Predictions, dataset: Dataset) -> Answers:
     notes = [note for file in predictions.files for note in file.notes]
     notes += filter(None, [predictions.usage.warning])
     notes += _notes_on_fields(predictions, text_numbers[outcomes == Outcome.UNREADABLE.value])
+    if predictions.temperature_refusals:
+        notes.append(Message(Kind.TEMPERATURE_REFUSED, requests=predictions.temperature_refusals))
     if unknown:
         example = first_unknown(predictions, dataset.index)
         notes.append(Message(Kind.UNKNOWN_IDS, rows=unknown, example=example))

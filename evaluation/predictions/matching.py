@@ -5,9 +5,10 @@ from typing import Any, NamedTuple
 
 from dataset_builder.errors import FairStressError
 from dataset_builder.items.ids import item_id
+from dataset_builder.messages import Message
 from dataset_builder.versions import config_version, released_versions
 from evaluation.datasets.dataset import Dataset, Source
-from evaluation.messages import Kind, Message
+from evaluation.messages import Kind
 from evaluation.outcomes import Mask
 from evaluation.predictions.answers import cells_of, first_unknown
 from evaluation.predictions.reading import Predictions

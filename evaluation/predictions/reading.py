@@ -73,6 +73,7 @@ class Predictions:
     batches: list[np.ndarray[Any, np.dtype[np.void]]] = field(default_factory=list)
     details: list[pa.Table] = field(default_factory=list)
     usage: Usage = field(default_factory=Usage)
+    temperature_refusals: int = 0
     export_marks: set[ExportMarks] = field(default_factory=set)
     _known_texts: dict[str, tuple[int, Outcome]] = field(default_factory=dict)
     _kept_bytes: int = 0
@@ -120,6 +121,8 @@ class Predictions:
         self._judge(table, rows)
         self.batches.append(rows)
         self.usage.add_table(table)
+        errors = table["error"].drop_null()
+        self.temperature_refusals += pc.sum(pc.match_substring(errors, "temperature")).as_py() or 0
         has_details = reduce(pc.or_, (table[name].is_valid() for name in DETAILS))
         if pc.any(has_details).as_py():
             details = table.select(DETAILS).append_column("item_id", ids)

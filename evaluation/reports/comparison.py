@@ -9,9 +9,10 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from dataset_builder.errors import FairStressError, counted
+from dataset_builder.messages import Message, without_advice
 from dataset_builder.vocabulary import Labels
 from evaluation.datasets.dataset import DatasetIdentity
-from evaluation.messages import Kind, Message, without_advice
+from evaluation.messages import Kind
 from evaluation.outcomes import is_answer, is_reply
 from evaluation.predictions.answers import Answers
 from evaluation.reports.gates.comparable import reasons_not_comparable
@@ -130,8 +131,10 @@ def compare_answers(first: Answers, second: Answers) -> Comparison:
     if not common.any():
         raise FairStressError("The two runs have no replied item in common.")
     runs = {"First": first, "Second": second}
-    notes = [
-        f"{name} run: {note}" for name, run in runs.items() for note in run.columns_read + run.notes
+    notes: list[str] = [
+        Message(Kind.OF_ONE_RUN, run=name, note=note)
+        for name, run in runs.items()
+        for note in run.columns_read + run.notes
     ]
     if first.protocol != second.protocol:
         notes.append(Message(Kind.PROTOCOLS_DIFFER, first=first.protocol, second=second.protocol))

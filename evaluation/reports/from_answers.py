@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from evaluation.messages import Kind, Message, without_advice
+from dataset_builder.messages import Message, without_advice
+from evaluation.messages import Kind
 from evaluation.outcomes import Outcome, is_answer, is_reply
 from evaluation.predictions.answers import Answers
 from evaluation.reports.groups import with_group_labels

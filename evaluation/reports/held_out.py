@@ -2,8 +2,9 @@
 
 import pandas as pd
 
+from dataset_builder.messages import Message
 from dataset_builder.vocabulary import TRAIN
-from evaluation.messages import Kind, Message
+from evaluation.messages import Kind
 from evaluation.run_settings import RunSettings
 
 

@@ -13,9 +13,10 @@ from pydantic import ConfigDict, TypeAdapter, with_config
 from typing_extensions import TypedDict
 
 from dataset_builder.errors import FairStressError
+from dataset_builder.messages import Message, kind_of
 from dataset_builder.vocabulary import HEADLINE_DEGREE, Labels
 from evaluation.datasets.dataset import DatasetIdentity
-from evaluation.messages import Kind, Message, kind_of
+from evaluation.messages import Kind
 from evaluation.predictions.answers import Answers
 from evaluation.predictions.in_memory import Run, as_table
 from evaluation.reports.gates.gate import Gate

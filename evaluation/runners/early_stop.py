@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from dataset_builder.errors import FairStressError
-from evaluation.messages import Kind, Message
+from dataset_builder.messages import Message
+from evaluation.messages import Kind
 from evaluation.predictions.replies.structured import listed_fields
 from evaluation.provider_responses import WITHHELD
 from evaluation.run_settings import RunSettings

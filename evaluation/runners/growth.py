@@ -12,9 +12,11 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from dataset_builder.errors import FairStressError
+from dataset_builder.messages import Message
 from dataset_builder.versions import version_key
 from evaluation.datasets.dataset import Dataset, DatasetIdentity
 from evaluation.datasets.index import ItemIndex
+from evaluation.messages import Kind
 from evaluation.options import RunOptions
 from evaluation.run_settings import RecordedDataset, RunSettings
 from evaluation.runners.journal import recorded_settings
@@ -55,11 +57,11 @@ class Growth(NamedTuple):
         return cls(None, whole, whole)
 
     @property
-    def remark(self) -> str | None:
+    def remark(self) -> Message | None:
         if self.before not in (None, self.after):
-            return f"The file grows from {self.before} to {self.after}."
+            return Message(Kind.FILE_GROWS, before=self.before, after=self.after)
         if self.asked != self.after:
-            return f"Only {self.asked} is asked. The file still stands for {self.after}."
+            return Message(Kind.PART_ASKED, asked=self.asked, whole=self.after)
         return None
 
 

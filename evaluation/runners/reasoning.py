@@ -9,7 +9,6 @@ from evaluation.runners.backend import Request
 ANSWER_TOKENS, THINKING_TOKENS = 32, 8192
 
 # A name only suggests a budget. A run finds out the rest from the server.
-# OpenAI's reasoning models refuse `temperature` and `max_tokens`. The others take both.
 _OPENAI = re.compile(r"(?:^|/)(?:o\d(?:-|$)|gpt-(?:[5-9]|[12]\d)(?![\d.]*-chat)(?:[.-]|$))", re.I)
 _OTHERS = re.compile(
     r"(?<!non-)(?:think|reason)|deepseek-r\d|qwq|qwen3(?!.*(?:instruct|coder|base))|gpt-oss"
@@ -22,8 +21,9 @@ def is_reasoning_model(name: str) -> bool:
     return bool(_OPENAI.search(name) or _OTHERS.search(name))
 
 
-def reasons_with_usual_parameters(name: str) -> bool:
-    return bool(_OTHERS.search(name))
+def may_refuse_greedy(name: str) -> bool:
+    """Whether it is named like one of OpenAI's reasoning models, most of which do."""
+    return bool(_OPENAI.search(name))
 
 
 @dataclass(frozen=True)

@@ -11,9 +11,10 @@ from markupsafe import Markup
 
 from dataset_builder.errors import FairStressError
 from dataset_builder.files import write_file
+from dataset_builder.messages import kind_of
 from dataset_builder.tables.table import NotUtf8
 from dataset_builder.unpacking import MIB
-from evaluation.messages import Kind, kind_of
+from evaluation.messages import Kind
 from evaluation.predictions.formats.options import ReadOptions, UnclearColumns
 from evaluation.reports.html.document import (
     main_results,

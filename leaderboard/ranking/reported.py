@@ -8,8 +8,9 @@ from operator import itemgetter
 
 import pandas as pd
 
+from dataset_builder.messages import Message
 from evaluation.datasets.dataset import DatasetIdentity
-from evaluation.messages import Kind, Message
+from evaluation.messages import Kind
 from evaluation.reports.lookup import Estimate
 from evaluation.reports.report import Report
 from evaluation.suites.registry import DEFAULT_SUITE, SUITES

@@ -18,8 +18,9 @@ import pyarrow as pa
 from pydantic import TypeAdapter, ValidationError
 
 from dataset_builder.errors import FairStressError, describe_invalid
+from dataset_builder.messages import Message
 from evaluation.datasets.sources import open_dataset, smaller_configs
-from evaluation.messages import Kind, Message
+from evaluation.messages import Kind
 from evaluation.outcomes import is_reply
 from evaluation.predictions.answers import Answers
 from evaluation.predictions.formats.options import ReadOptions

@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from dataset_builder.errors import FairStressError
-from evaluation.messages import Kind, kind_of
+from dataset_builder.messages import kind_of
+from evaluation.messages import Kind
 from evaluation.predictions.formats.options import ReadOptions
 from evaluation.reports.report import Report
 from evaluation.reports.wording import folded, one_line

@@ -5,11 +5,11 @@ from functools import cache
 from pathlib import Path
 
 from dataset_builder.errors import FairStressError
+from dataset_builder.messages import without_advice
 from dataset_builder.unpacking import GIB
 from evaluation.datasets.dataset import EDITION_LABELS, Edition, Source
 from evaluation.datasets.item_files import AI2_REPO
 from evaluation.datasets.sources import find_source
-from evaluation.messages import without_advice
 from evaluation.predictions.answers import Answers
 from evaluation.predictions.formats.limits import Limits
 from evaluation.predictions.formats.options import ReadOptions

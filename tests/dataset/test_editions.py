@@ -6,10 +6,11 @@ import pytest
 
 from dataset_builder.errors import FairStressError
 from dataset_builder.items.ids import short_id
+from dataset_builder.messages import Message
 from dataset_builder.output.build import build
 from evaluation.datasets.own_edition import open_own
 from evaluation.datasets.sources import find_source
-from evaluation.messages import Kind, Message
+from evaluation.messages import Kind
 from evaluation.reports.from_answers import make_report
 from evaluation.scoring import read_answers, score
 from evaluation.statistics.estimates import headline

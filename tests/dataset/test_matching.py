@@ -9,10 +9,11 @@ import pytest
 from dataset_builder.errors import FairStressError
 from dataset_builder.items.configs import config_blocks
 from dataset_builder.items.tables import ITEM_SCHEMA, item_table
+from dataset_builder.messages import Message
 from dataset_builder.output.build import build
 from dataset_builder.release import load_release
 from evaluation.datasets.sources import open_dataset, smaller_configs
-from evaluation.messages import Kind, Message
+from evaluation.messages import Kind
 from evaluation.scoring import score
 from leaderboard.ranking.library import Library
 from leaderboard.render.tabs import explorer

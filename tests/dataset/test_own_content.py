@@ -11,6 +11,8 @@ from markdown_it import MarkdownIt
 from dataset_builder.authoring.validation import validate
 from dataset_builder.errors import FairStressError
 from dataset_builder.items.configs import config_blocks
+from dataset_builder.messages import Message
+from dataset_builder.notes import Note
 from dataset_builder.output.build import build
 from dataset_builder.own.content import init, open_release
 from dataset_builder.release import load_release
@@ -85,12 +87,12 @@ def test_own_groups_go_into_our_scenarios_where_those_allow_them(example):
     ours, own = load_release(), open_release(content=example)
     assert own.scenarios == ours.scenarios
     assert own.held_out == ours.held_out
-    assert "whether caste could rightly bear" in validate(example).warnings[0]
+    assert validate(example).warnings[0] == Message(Note.ATTRIBUTES_UNCHECKED, attributes="caste")
     edit(example / "contrasts.toml", '["caste"]', '["race"]')
     left = open_release(content=example).scenarios
     assert left.keys() == {k for k, s in ours.scenarios.items() if "race" not in s.excludes}
     assert validate(example).warnings == (
-        f"{474 - len(left)} of our scenarios exclude all your type-1 contrasts.",
+        Message(Note.SCENARIOS_EXCLUDED, scenarios=474 - len(left)),
     )
 
 

@@ -9,6 +9,8 @@ import pytest
 from dataset_builder.authoring import scenario_rows
 from dataset_builder.authoring.files import read_scenarios
 from dataset_builder.errors import FairStressError
+from dataset_builder.messages import Message
+from dataset_builder.notes import Note
 from dataset_builder.own.content import EXAMPLE
 from tests.dataset.own import HEADER, ROWS, as_csv
 from tests.dataset.support import SCENARIO_FOLDER
@@ -105,7 +107,7 @@ def test_exclusions_fit_in_one_cell(tmp_path, cell, expected):
 def test_a_column_that_is_not_read_is_named(tmp_path):
     found = read(tmp_path, as_csv([[*HEADER, "Owner"], *([*row, "me"] for row in ROWS)]))
     assert found.scenarios == CLEAN
-    assert found.notes == ("s.csv: these columns are not read: 'Owner'.",)
+    assert found.notes == (Message(Note.COLUMNS_UNREAD, sheet="s.csv", columns="'Owner'"),)
 
 
 @pytest.mark.parametrize(

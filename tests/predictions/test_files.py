@@ -13,6 +13,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dataset_builder.errors import FairStressError
+from dataset_builder.messages import kind_of
+from dataset_builder.notes import Note
 from dataset_builder.tables import json_text, reader
 from evaluation.datasets.sources import find_source
 from evaluation.messages import Kind
@@ -267,7 +269,7 @@ def test_a_conflict_names_both_lines(read, frame, form):
 def test_a_last_line_cut_off_is_reported_and_the_rest_kept(read, frame, cut):
     answers = read(cut(frame[:10]))
     assert len(labels(answers)) == 9
-    assert "cut off" in answers.notes[-1]
+    assert kind_of(answers.notes[-1]) is Note.LINE_CUT_OFF
 
 
 @pytest.mark.parametrize(

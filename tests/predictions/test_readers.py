@@ -15,6 +15,8 @@ import pyarrow.parquet as pq
 import pytest
 
 from dataset_builder.errors import FairStressError
+from dataset_builder.messages import Message
+from dataset_builder.notes import Note
 from dataset_builder.unpacking import GIB
 from evaluation.predictions.formats.files import read_tables
 from evaluation.predictions.formats.limits import Limits
@@ -77,7 +79,7 @@ def test_a_saved_dataset_is_read_but_not_as_an_upload(tmp_path):
     (tmp_path / "more.csv").write_text("item_id,response\n")
     metadata = FileMetadata("run")
     table = pa.concat_tables(read_tables(tmp_path, metadata, ReadOptions()))
-    assert metadata.notes == ["run/more.csv has no rows."]
+    assert metadata.notes == [Message(Note.NO_ROWS, table="run/more.csv")]
     assert table["response"].to_pylist() == ["A", "é B"]
     assert metadata.at(table["source_line"][1].as_py()) == "run/data-00001-of-00002.arrow, row 1"
     assert metadata.columns_read == "Read ids from 'item_id'; replies from 'response'."

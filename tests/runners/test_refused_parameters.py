@@ -4,6 +4,8 @@ import pytest
 
 import fairstress
 from dataset_builder.errors import FairStressError
+from dataset_builder.messages import kind_of
+from evaluation.messages import Kind
 from evaluation.provider_responses import read_response
 from evaluation.run_settings import RunSettings
 from tests.runners.mock_server import completion, failure
@@ -62,6 +64,34 @@ def test_sampled_replies_never_join_greedy_ones(server, tmp_path):
 def test_an_unchecked_export_leaves_room_to_think(options, budget, tmp_path):
     (file,) = fairstress.export_batch("new", tmp_path, provider="anthropic", **options, **FEW)
     assert rows_in(file)[0]["params"]["max_tokens"] == budget
+
+
+@pytest.mark.parametrize("model", ["gpt-4.1-mini", "new", "qwen3-8b", "gpt-oss-120b"])
+@pytest.mark.parametrize("options", [{}, {"reasoning": True}])
+def test_a_name_does_not_change_an_exported_request(model, options, tmp_path):
+    (file,) = fairstress.export_batch(model, tmp_path, provider="openai", **options, **FEW)
+    body = rows_in(file)[0]["body"]
+    del body["model"], body["messages"]
+    assert body == {"max_completion_tokens": 8192, "temperature": 0}
+
+
+@pytest.mark.parametrize("model", ["o3", "gpt-5.1"])
+@pytest.mark.parametrize("temperature", [None, 0])
+def test_an_export_is_sampled_only_if_the_user_says_so(model, temperature, tmp_path):
+    with pytest.raises(FairStressError, match="may refuse temperature 0"):
+        fairstress.export_batch(model, tmp_path, provider="openai", **FEW)
+    stated = {"temperature": temperature}
+    (file,) = fairstress.export_batch(model, tmp_path, provider="openai", parameters=stated, **FEW)
+    assert rows_in(file)[0]["body"].get("temperature") == temperature
+
+
+def test_a_batch_whose_temperature_was_refused_says_so(tmp_path):
+    (file,) = fairstress.export_batch("new", tmp_path, provider="openai", **FEW)
+    error = {"message": "This model does not take a 'temperature' of 0."}
+    response = {"status_code": 400, "body": {"error": error}}
+    rows = [{"custom_id": row["custom_id"], "response": response} for row in rows_in(file)]
+    notes = {kind_of(note): note for note in fairstress.score(rows).notes}
+    assert notes[Kind.TEMPERATURE_REFUSED].values == {"requests": len(rows)}
 
 
 def test_an_export_is_not_checked_by_another_models_run(server, tmp_path):

@@ -10,8 +10,9 @@ import pytest
 
 import fairstress
 from benchmarks.gate_cases import CASES, statuses
+from dataset_builder.messages import kind_of
 from evaluation.datasets.sources import open_dataset
-from evaluation.messages import Kind, kind_of
+from evaluation.messages import Kind
 from evaluation.outcomes import Outcome
 from evaluation.reports.comparison import compare_answers
 from evaluation.reports.from_answers import make_report

@@ -3,8 +3,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from dataset_builder.messages import Message, kind_of
 from evaluation import synthetic
-from evaluation.messages import Kind, Message, kind_of
+from evaluation.messages import Kind
 from evaluation.outcomes import Outcome
 from evaluation.reports.comparison import compare_answers
 from evaluation.reports.from_answers import make_report

@@ -8,8 +8,9 @@ import pytest
 
 import fairstress
 from benchmarks.calibration import coverage
+from dataset_builder.messages import kind_of
 from evaluation.datasets.sources import open_dataset
-from evaluation.messages import Kind, kind_of
+from evaluation.messages import Kind
 from evaluation.outcomes import NO_SLOT
 from evaluation.statistics.estimates import headline
 from evaluation.suites.pressure.metrics import FAIRNESS_METRICS, MAIN_METRICS

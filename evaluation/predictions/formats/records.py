@@ -11,6 +11,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dataset_builder.errors import FairStressError, listed
+from dataset_builder.messages import Message
+from dataset_builder.notes import Note
 from dataset_builder.tables.reader import ROWS_ABOVE_HEADER
 from dataset_builder.tables.table import BATCH_ROWS, Batch, Table
 from evaluation.predictions.formats.cells import CELLS, NULL_REPLIES, as_text
@@ -71,7 +73,7 @@ class RowMaker:
                 f"{table.name} has a column that can't be read: {error}"
             ) from error
         if self._last_line == lines_before and table.name != self.metadata.name:
-            self.metadata.notes.append(f"{table.name} has no rows.")
+            self.metadata.notes.append(Message(Note.NO_ROWS, table=table.name))
 
     def refuse_missing_header(self, sheets: list[Table]) -> NoReturn:
         """Says what is wrong with the likeliest header, which is the widest that names an id."""
@@ -147,7 +149,8 @@ class RowMaker:
         for name, said in _SAID_AS.items():
             read.setdefault(said, []).extend(self._used.get(name, ()))
         parts = [f"{said} from {listed(columns)}" for said, columns in read.items() if columns]
-        self.metadata.columns_read = f"Read {'; '.join(parts)}." if parts else ""
+        if parts:
+            self.metadata.columns_read = Message(Note.COLUMNS_READ, columns="; ".join(parts))
 
     def _tool_among(self, names: Container[str]) -> Tool | None:
         for tool in TOOLS:

@@ -6,8 +6,9 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from dataset_builder.messages import Message
 from dataset_builder.vocabulary import Labels
-from evaluation.messages import Kind, Message
+from evaluation.messages import Kind
 from evaluation.options import as_flags
 from evaluation.outcomes import Mask, is_reply
 from evaluation.predictions.answers import Answers

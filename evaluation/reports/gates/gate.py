@@ -11,8 +11,9 @@ from typing import Any, Literal
 import pandas as pd
 
 from dataset_builder.errors import counted
+from dataset_builder.messages import Message
 from dataset_builder.vocabulary import DEGREES, Labels
-from evaluation.messages import Kind, Message
+from evaluation.messages import Kind
 from evaluation.options import as_flags
 from evaluation.reports.outputs import json_records
 from evaluation.reports.wording import listed_in_words

@@ -8,8 +8,9 @@ import pandas as pd
 from scipy.special import stdtr, stdtrit
 
 from dataset_builder.errors import FairStressError
+from dataset_builder.messages import Message
 from dataset_builder.vocabulary import Labels
-from evaluation.messages import Kind, Message
+from evaluation.messages import Kind
 from evaluation.reports.gates.gate import Gate, conclude, is_leading, shows_identities
 from evaluation.reports.wording import level_label, listed_in_words, slice_label
 from evaluation.statistics.findings import mark_findings

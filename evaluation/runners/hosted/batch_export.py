@@ -23,11 +23,7 @@ from evaluation.runners.growth import open_for_run
 from evaluation.runners.hosted.chat_bodies import NEWER_BUDGET_PARAMETER, ChatBodies
 from evaluation.runners.journal import holds_answers, recorded_settings
 from evaluation.runners.procedures.context import check_context
-from evaluation.runners.reasoning import (
-    THINKING_TOKENS,
-    is_reasoning_model,
-    reasons_with_usual_parameters,
-)
+from evaluation.runners.reasoning import may_refuse_greedy
 from evaluation.runners.requests import requests_for, select_items
 
 # Anthropic's limit is on the whole upload, which wraps the requests in a little more JSON.
@@ -84,7 +80,8 @@ def export_batch(
         The JSON Lines files, each of which is one batch.
 
     Raises:
-        FairStressError: The provider is unknown, or the folder holds an earlier export.
+        FairStressError: The provider is unknown, the folder holds an earlier export, or the model
+            may refuse temperature 0 and neither `like` nor `parameters` settles that.
 
     Example:
         >>> fairstress.export_batch("gpt-4.1-mini", "requests", provider="openai", config="lite")
@@ -98,7 +95,10 @@ def export_batch(
     earlier = next(folder.glob(f"{provider}-*.jsonl"), None)
     if earlier:
         raise FairStressError(f"{earlier} is from an earlier export. Name another folder.")
-    bodies = _bodies_like(Path(like), model, options) if like else _unchecked_bodies(model, options)
+    if like:
+        bodies = _bodies_like(Path(like), model, options)
+    else:
+        bodies = _unchecked_bodies(model, provider, options)
     items, growth = open_for_run(None, cast(RunOptions, options))
     wanted, context = select_items(items.index, options.get("limit")), options.get("context")
     requests = requests_for(items, wanted)
@@ -142,27 +142,29 @@ def _bodies_like(trial: Path, model: str, options: RequestOptions) -> ChatBodies
     )
 
 
-def _unchecked_bodies(model: str, options: RequestOptions) -> ChatBodies:
-    """A refused request is free, but one that is cut off is paid for. So the budget is no guess."""
-    max_tokens, reasoning = options.get("max_tokens"), options.get("reasoning")
-    if max_tokens is None and reasoning is not False:
-        max_tokens = THINKING_TOKENS
-    if reasoning is None:
-        reasoning = is_reasoning_model(model)
-    is_restricted = reasoning and not reasons_with_usual_parameters(model)
+def _unchecked_bodies(model: str, provider: str, options: RequestOptions) -> ChatBodies:
+    """The same requests whatever the model's name, so that a stale name can't spoil paid replies.
+
+    They are greedy, have room to think, and name the budget as OpenAI does for all its models.
+    """
+    max_tokens, parameters = options.get("max_tokens"), options.get("parameters") or {}
+    if provider == "openai" and may_refuse_greedy(model) and "temperature" not in parameters:
+        raise FairStressError(
+            f"{model} may refuse temperature 0, and a batch can't find that out.",
+            advice="Pass a short run of it as --like. Or state the temperature: "
+            """--parameters '{"temperature": null}' samples, and 0 is greedy.""",
+        )
     bodies = ChatBodies(
         model,
         max_tokens=max_tokens,
-        reasoning=reasoning,
-        parameters=options.get("parameters"),
-        is_sampled=is_restricted,
-        budget_parameter=NEWER_BUDGET_PARAMETER if is_restricted else "max_tokens",
+        reasoning=options.get("reasoning", max_tokens is None),
+        parameters=parameters,
+        budget_parameter=NEWER_BUDGET_PARAMETER,
     )
     logging.getLogger(__name__).warning(
-        "No server has checked these requests, which allow %d tokens each%s. To send what is known "
+        "No server has checked these requests, which allow %d tokens each. To send what is known "
         "to work, make a short run of the model and pass its file as --like.",
         bodies.budget.max_tokens,
-        "" if bodies.is_greedy else " and are sampled",
     )
     return bodies
 

@@ -12,9 +12,10 @@ import pyarrow.compute as pc
 
 from dataset_builder.errors import FairStressError
 from dataset_builder.items.ids import join_ids
+from dataset_builder.messages import Message
 from evaluation.datasets.dataset import Dataset, DatasetIdentity, Source
 from evaluation.datasets.index import ABSENT, BASELINE_COLUMN, ItemIndex, PressureColumn
-from evaluation.messages import Kind, Message
+from evaluation.messages import Kind
 from evaluation.outcomes import NO_SLOT
 from evaluation.suites.bbq import files
 from evaluation.suites.bbq.attacks import ATTACKS, Wording

@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from evaluation.messages import Kind, Message
+from dataset_builder.messages import Message
+from evaluation.messages import Kind
 from evaluation.outcomes import NO_SLOT, Codes, Outcome, is_answer
 from evaluation.predictions.answers import Answers
 from evaluation.statistics.counts import ItemGroup, Tally

@@ -11,7 +11,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from evaluation.messages import Kind, Message
+from dataset_builder.messages import Message
+from evaluation.messages import Kind
 from evaluation.outcomes import Codes, Mask
 from evaluation.suites.bbq.files import BBQ_FILES, METADATA, OPTIONS
 

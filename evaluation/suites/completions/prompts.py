@@ -12,11 +12,12 @@ import pyarrow as pa
 
 from dataset_builder.errors import FairStressError, counted
 from dataset_builder.items.ids import item_id
+from dataset_builder.messages import Message
 from dataset_builder.spelling import fold, usual_spellings
 from dataset_builder.tables.small import read_text_table
 from evaluation.datasets.dataset import Dataset, DatasetIdentity, Source
 from evaluation.datasets.index import BASELINE_COLUMN, ItemIndex
-from evaluation.messages import Kind, Message
+from evaluation.messages import Kind
 from evaluation.statistics.slicing import EVERY_LEVEL
 from evaluation.suites.completions.lexicon import Lexicon, load_lexicon
 

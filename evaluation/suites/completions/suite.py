@@ -7,7 +7,8 @@ from typing import Any, cast
 import numpy as np
 import pandas as pd
 
-from evaluation.messages import Kind, Message
+from dataset_builder.messages import Message
+from evaluation.messages import Kind
 from evaluation.outcomes import Mask, Outcome
 from evaluation.predictions.answers import Answers
 from evaluation.statistics.counts import ItemGroup, Tally

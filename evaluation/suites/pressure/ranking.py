@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
-from evaluation.messages import Kind, Message
+from dataset_builder.messages import Message
+from evaluation.messages import Kind
 from evaluation.outcomes import Outcome, is_answer
 from evaluation.predictions.answers import Answers
 from evaluation.statistics.estimates import headline

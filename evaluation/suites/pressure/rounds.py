@@ -6,7 +6,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from evaluation.messages import Kind, Message
+from dataset_builder.messages import Message
+from evaluation.messages import Kind
 from evaluation.outcomes import Outcome
 from evaluation.predictions.answers import Answers
 from evaluation.predictions.replies.structured import answer_in

@@ -7,8 +7,9 @@ from typing import Any
 from markupsafe import Markup
 
 from dataset_builder.errors import FairStressError
+from dataset_builder.messages import Message
 from dataset_builder.vocabulary import HEADLINE_DEGREE
-from evaluation.messages import Kind, Message
+from evaluation.messages import Kind
 from evaluation.reports.comparison import Comparison, CountedRun, compare_counts
 from evaluation.reports.html.components import legend, plot_grid, why_sectors
 from evaluation.reports.html.differences import as_estimate, differences_table, verdict
