@@ -64,7 +64,7 @@ def exclusion_faults(scenario: Scenario, contrasts: Collection[Contrast]) -> Ite
         yield f"{scenario.id} excludes: no type-1 contrast is left; exclude less, or remove it"
 
 
-def warnings(release: Release) -> Iterator[Message]:
+def warnings(release: Release) -> Iterator[str]:
     """Yields what can be built, but may not be what the author meant."""
     vocabulary, contrasts = release.vocabulary, release.contrasts.values()
     words: list[tuple[str, set[str], Collection[str]]] = [

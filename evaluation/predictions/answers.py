@@ -161,7 +161,7 @@ class Answers:
 
 def cells_of(predictions: Predictions, index: ItemIndex) -> Iterator[tuple[Rows, Positions]]:
     """Each batch with its rows' positions in the flattened grid; -1 for an unknown id."""
-    case_of = pd.Index(index.cases["case_id"]).get_indexer(pd.Index(predictions.case_ids.values))
+    case_of = predictions.case_rows(index)
     columns = {pressure.id: column for column, pressure in enumerate(index.pressures)}
     column_of = np.array([columns.get(name, -1) for name in predictions.pressure_ids.values])
     shortened = _shortened_cells(predictions, index)

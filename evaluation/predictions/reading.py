@@ -13,7 +13,7 @@ from dataset_builder.errors import FairStressError
 from dataset_builder.items.ids import SEPARATOR, IdShape, edition_of, split_ids
 from dataset_builder.unpacking import MIB
 from evaluation.batch_ids import MARK, MARKED_ID, ExportMarks
-from evaluation.datasets.index import Codebook
+from evaluation.datasets.index import Codebook, ItemIndex
 from evaluation.outcomes import Codes, Mask, Outcome, Positions
 from evaluation.predictions.formats.files import read_tables
 from evaluation.predictions.formats.limits import Limits
@@ -77,6 +77,7 @@ class Predictions:
     export_marks: set[ExportMarks] = field(default_factory=set)
     _known_texts: dict[str, tuple[int, Outcome]] = field(default_factory=dict)
     _kept_bytes: int = 0
+    _case_rows: dict[ItemIndex, Positions] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return sum(map(len, self.batches))
@@ -88,6 +89,14 @@ class Predictions:
         for number, case_id in enumerate(self.case_ids.numbers):
             editions.setdefault(edition_of(case_id + SEPARATOR), number)
         return editions
+
+    def case_rows(self, index: ItemIndex) -> Positions:
+        """Each case's row in the index, or -1. Ask once all the files are read."""
+        if index not in self._case_rows:
+            held = pa.array(index.cases["case_id"], pa.large_string())
+            own = pa.array(self.case_ids.values, pa.large_string())
+            self._case_rows[index] = pc.index_in(own, held).fill_null(-1).to_numpy().astype(np.intp)
+        return self._case_rows[index]
 
     def item_id(self, row: np.void) -> str:
         parts = self.case_ids.values[row["case"]], self.pressure_ids.values[row["pressure"]]

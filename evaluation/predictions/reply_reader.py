@@ -42,11 +42,14 @@ class ReplyReader(NamedTuple):
     def options(self) -> int:
         return len(self.labels(""))
 
-    def for_cases(self, dataset: Dataset, rows: Positions) -> dict[int, Read]:
-        """The reading function for each of the index's `rows`. A case's items all share one."""
+    def for_cases(self, dataset: Dataset, rows: Positions) -> list[Read]:
+        """The reading function for each row of the index. Only those of `rows` know their prompt.
+
+        A case's items all share one.
+        """
         rows = np.unique(rows)
-        case_ids = pa.array(dataset.index.cases["case_id"].iloc[rows], pa.string())
-        wanted = None if len(rows) == len(dataset.index.cases) else set(case_ids.to_pylist())
+        case_ids = pa.array(dataset.index.cases["case_id"], pa.string())
+        wanted = None if len(rows) == len(case_ids) else set(case_ids.take(rows).to_pylist())
         stems, readers = [case_ids[:0]], [self.for_prompt("")]
         # Items that were stripped of their prompts can still be scored.
         with suppress(FairStressError):
@@ -56,7 +59,7 @@ class ReplyReader(NamedTuple):
                 prompts = table["prompt"].take(pc.index_in(stems[-1], own)).cast(pa.string())
                 readers += map(self.for_prompt, prompts.fill_null("").to_pylist())
         positions = pc.index_in(case_ids, pa.concat_arrays(stems)).fill_null(-1).to_numpy() + 1
-        return {row: readers[n] for row, n in zip(rows.tolist(), positions.tolist(), strict=True)}
+        return [readers[position] for position in positions]
 
 
 def require_options_for_a_field(reader: ReplyReader) -> None:

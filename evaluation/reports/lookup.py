@@ -1,13 +1,16 @@
 """Finds single estimates in a report's table, quickly enough to draw a board of many reports."""
 
 import math
-import sys
+from collections.abc import Mapping
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from evaluation.statistics.slicing import HEADLINE
+
+_Key = tuple[str, str, int, str]
 
 
 class Estimate(NamedTuple):
@@ -42,25 +45,35 @@ class EstimateIndex:
     """The rows of a table of estimates, by metric, kind of slice, degree and kind of contrast."""
 
     def __init__(self, estimates: pd.DataFrame) -> None:
+        self._numbers = np.array([estimates[name].to_numpy(float) for name in Estimate._fields]).T
+        self._level_codes, levels = estimates["level"].factorize()
+        # An absent level has the code -1, and so takes the last.
+        self._levels = [*levels.tolist(), ""]
         # A suite that has no degrees or contrasts is all headline.
         absent: dict[str, Any] = {k: v for k, v in HEADLINE.items() if k not in estimates}
-        table = estimates.assign(**absent)
-        self._numbers = table[list(Estimate._fields)].to_numpy(float)
-        self._levels = [sys.intern(level) for level in table["level"].fillna("").tolist()]
+        table = estimates.assign(**absent) if absent else estimates
         self._rows: dict[Any, Any] = table.groupby(["metric", "by", "degree", "contrasts"]).indices
-        self._degrees = set(zip(table["degree"].tolist(), table["contrasts"].tolist(), strict=True))
+        self._found: dict[_Key, dict[str, Estimate]] = {}
 
-    def levels(self, metric: str, by: str, degree: int, contrasts: str) -> dict[str, Estimate]:
-        rows = self._rows.get((metric, by, degree, contrasts))
-        if rows is None:
+    def levels(self, metric: str, by: str, degree: int, contrasts: str) -> Mapping[str, Estimate]:
+        key = metric, by, degree, contrasts
+        if key not in self._rows:
             return {}
-        levels = (self._levels[row] for row in rows.tolist())
-        return dict(zip(levels, map(Estimate._make, self._numbers[rows].tolist()), strict=True))
+        if key not in self._found:
+            rows = self._rows[key]
+            levels = (self._levels[code] for code in self._level_codes[rows].tolist())
+            estimates = map(Estimate._make, self._numbers[rows].tolist())
+            self._found[key] = dict(zip(levels, estimates, strict=True))
+        return self._found[key]
 
     def is_defined(self, metric: str, by: str, degree: int, contrasts: str) -> bool:
         """Whether any level has a value."""
         rows = self._rows.get((metric, by, degree, contrasts))
-        return rows is not None and not np.isnan(self._numbers[rows, 0]).all()
+        return rows is not None and not all(map(math.isnan, self._numbers[rows, 0]))
 
-    def degrees(self, contrasts: str) -> list[int]:
-        return sorted(degree for degree, kind in self._degrees if kind == contrasts)
+    @cached_property
+    def degrees(self) -> list[int]:
+        """Those at which the headline's kind of contrast was shown."""
+        return sorted(
+            {int(degree) for *_, degree, kind in self._rows if kind == HEADLINE["contrasts"]}
+        )

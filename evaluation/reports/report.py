@@ -1,7 +1,7 @@
 """The scored result of one run, whether fresh or stored, and its JSON form."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from functools import cache, cached_property
 from pathlib import Path
@@ -38,6 +38,7 @@ if TYPE_CHECKING:
 
 REPORT_SCHEMA = 1
 ENDINGS = ("answered", "refused", "unreadable", "error", "missing")
+_UNDEFINED = Estimate()
 
 
 class UnreadExample(TypedDict):
@@ -317,12 +318,12 @@ class Report:
 
     def by(
         self, metric: str, by: str, degree: int = HEADLINE_DEGREE, contrasts: str = "type1"
-    ) -> dict[str, Estimate]:
+    ) -> Mapping[str, Estimate]:
         """A metric's estimates by level. The one level of "all" is the empty string."""
         return self._index.levels(metric, by, degree, contrasts)
 
     def overall(self, metric: str, degree: int = HEADLINE_DEGREE, category: str = "") -> Estimate:
-        return self.by(metric, "category" if category else "all", degree).get(category, Estimate())
+        return self.by(metric, "category" if category else "all", degree).get(category, _UNDEFINED)
 
     def slices(self, metric: str, degree: int = HEADLINE_DEGREE) -> list[str]:
         """The kinds of slice, "all" among them, in which the metric has a defined estimate."""
@@ -340,7 +341,7 @@ class Report:
 
     @property
     def degrees(self) -> list[int]:
-        return self._index.degrees("type1")
+        return self._index.degrees
 
     def setting(self, name: str) -> str:
         """One of the run's settings as a short label, or "" if the file does not state it."""

@@ -6,6 +6,7 @@ are the estimate +/- Student's t(0.975, C - 1) * SE.
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from scipy.special import fdtri, ndtri, stdtr, stdtrit
@@ -96,7 +97,7 @@ class Statistic:
     def size(self) -> "Statistic":
         return replace(self, value=np.abs(self.value), replicates=np.abs(self.replicates))
 
-    @property
+    @cached_property
     def scenarios(self) -> Floats:
         scenarios: Floats = self.contributes.sum(-1)
         return scenarios
@@ -113,10 +114,11 @@ class Statistic:
         """
         if self.pooled is not None:
             return self.pooled[0]
-        own, count = self._jackknife_error(), np.maximum(self.scenarios, 1)
+        own, count = self._jackknife_error, np.maximum(self.scenarios, 1)
         with_one_more = np.sqrt(((count - 1) * own**2 + self.chance_variance) / count)
         return tidy(np.where(own > 0, np.maximum(own, with_one_more), own))
 
+    @cached_property
     def _jackknife_error(self) -> Floats:
         moved = np.where(self.contributes, 0, self.replicates - self.value[..., None])
         error = np.sqrt(self._variance_within(self.contributes) + (moved**2).sum(-1))
@@ -128,7 +130,7 @@ class Statistic:
         Ten scenarios say little of their own spread, and pooling gives the degrees of freedom that
         a test among many needs. A slice that clearly varies more than the rest keeps its own.
         """
-        error, sizes = self._jackknife_error(), np.maximum(self.scenarios, 1)
+        error, sizes = self._jackknife_error, np.maximum(self.scenarios, 1)
         own_freedom = np.where(np.isnan(error), 0, sizes - 1)
         part = np.unique(parts, return_inverse=True)[1]
         freedom = np.bincount(part, own_freedom)[part]
@@ -191,7 +193,7 @@ class Statistic:
 
     def _all_but_agree(self, bounds: Bounds) -> Mask:
         """Spread of under half an answer comes from unequal denominators, not from the answers."""
-        error = self._jackknife_error() if self.pooled is None else self.pooled[0]
+        error = self._jackknife_error if self.pooled is None else self.pooled[0]
         agree: Mask = (error < self.step / 2) & np.isfinite(bounds).all()
         return agree
 

@@ -4,8 +4,9 @@ import hashlib
 import re
 import shutil
 import tempfile
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from urllib.parse import urlencode
 
@@ -59,6 +60,13 @@ class _Site:
     parts: dict[Hashable, Markup] = field(default_factory=dict)
 
 
+@cache
+def _query_and_file(named: tuple[tuple[str, str], ...]) -> tuple[str, str]:
+    """`named` starts with the tab."""
+    query = urlencode([pair for pair in named if pair not in _DEFAULTS])
+    return query, f"{named[0][1]}-{hashlib.sha256(query.encode()).hexdigest()[:10]}.html"
+
+
 class _StaticView(View):
     """A view whose links are file names. It records their targets in `site`."""
 
@@ -66,7 +74,7 @@ class _StaticView(View):
 
     def __init__(self, snapshot: Snapshot, query: str, site: _Site) -> None:
         super().__init__(snapshot, query)
-        self._site = site
+        self._site, self._parts = site, site.parts
 
     def address(self, query: Mapping[str, str]) -> str | None:
         """The file that shows this query, or None."""
@@ -74,11 +82,9 @@ class _StaticView(View):
         section = _SECTIONS_BY.get(tab, "")
         if query.keys() - {"tab", "board", "config", section, *_PAGES_BY[tab]}:
             return None
-        named = {key: query[key] for key in _PAGES_BY[tab] if key in query}
-        kept = urlencode([("tab", tab), *(pair for pair in named.items() if pair not in _DEFAULTS)])
-        if kept not in self._site.pages:
-            self._site.pages[kept] = f"{tab}-{hashlib.sha256(kept.encode()).hexdigest()[:10]}.html"
-        return self._site.pages[kept] + (f"#{query[section]}" if section in query else "")
+        named = tuple((key, query[key]) for key in ("tab", *_PAGES_BY[tab]) if key in query)
+        page = self._site.pages.setdefault(*_query_and_file(named))
+        return page + (f"#{query[section]}" if section in query else "")
 
     def tab_address(self, tab: str, kept: Mapping[str, str]) -> str | None:
         if tab not in _PAGES_BY:
@@ -89,11 +95,6 @@ class _StaticView(View):
         if "entry" in state and _SECTIONS_BY.get(tab) == "models":
             query["models"] = state["entry"]
         return self.address(query)
-
-    def once(self, key: Hashable, draw: Callable[[], Markup]) -> Markup:
-        if key not in self._site.parts:
-            self._site.parts[key] = draw()
-        return self._site.parts[key]
 
     def reloading_address(self, query: Mapping[str, str]) -> None:
         return None

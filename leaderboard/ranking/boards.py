@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from evaluation.datasets.dataset import DatasetIdentity
-from evaluation.reports.highlights import has_domains
+from evaluation.reports.highlights import has_domains, shares_of
 from evaluation.reports.wording import one_line
 from evaluation.selection import Selection
 from evaluation.statistics.jackknife import Statistic
@@ -75,6 +75,17 @@ class Board:
                 if len(found[labels[entry.id]]) > 1:
                     labels[entry.id] += f" [{describe(entry)}]"
         return labels
+
+    def categories(self, degree: int) -> set[str]:
+        """The categories of identity that any entry has figures for."""
+        metric = self.metrics[0]
+        return set().union(*(each.report.by(metric, "category", degree) for each in self.entries))
+
+    @cached_property
+    def shares(self) -> list[str]:
+        """An extra column, such as identity as a share of merit, if any entry has one."""
+        held = (shares_of(entry.report) for entry in self.entries)
+        return next(filter(None, held), [])[:1]
 
     @cached_property
     def models(self) -> list[Entry]:

@@ -10,7 +10,7 @@ from functools import cached_property
 from typing import Any
 
 from dataset_builder.vocabulary import HEADLINE_DEGREE
-from evaluation.reports.highlights import clearest, gaps_of, shares_of
+from evaluation.reports.highlights import clearest, gaps_of
 from evaluation.reports.lookup import Estimate
 from evaluation.reports.summary import groups_found
 from evaluation.reports.wording import PROTOCOLS
@@ -56,12 +56,6 @@ class Standings:
     only_trusted: bool = False
     with_synthetic: bool = True
     size: str = ""
-
-    @cached_property
-    def shares(self) -> list[str]:
-        """An extra column, such as identity as a share of merit, if any entry has one."""
-        held = (shares_of(entry.report) for entry in self.board.entries)
-        return next(filter(None, held), [])[:1]
 
     @cached_property
     def rescaled(self) -> list[str]:
@@ -118,7 +112,7 @@ class Standings:
 
     def _value(self, entry: Entry) -> float:
         asymmetry = entry.report.ranking.asymmetry
-        if self.sort in (*self.board.metrics, *self.shares):
+        if self.sort in (*self.board.metrics, *self.board.shares):
             return entry.report.overall(self.sort, self.degree, self.category).value
         if self.sort == "category_gap":
             gap = clearest(gaps_of(entry.report, "category"))
@@ -162,7 +156,7 @@ class Standings:
             "degree": self.degree,
             "category": self.category or None,
         }
-        for metric in (*self.board.suite.listings[0].metrics, *self.shares):
+        for metric in (*self.board.suite.listings[0].metrics, *self.board.shares):
             row |= as_columns(metric, report.overall(metric, self.degree, self.category))
         for metric in self.rescaled:
             row |= as_columns(f"{metric}_as_gap", self.as_gap(entry, metric))

@@ -72,7 +72,7 @@ def columns_of(standings: Standings, *, with_extras: bool) -> Columns:
     columns["category_gap"] = Column(
         "Largest category gap", "In one category of identity, if it stands out from chance."
     )
-    for key in standings.shares:
+    for key in board.shares:
         columns[key] = Column(METRICS[key].label, METRICS[key].meaning, "not in the rank")
     return columns
 

@@ -24,12 +24,14 @@ from evaluation.reports.html.components import Subject
 from evaluation.reports.html.document import subject_of
 from evaluation.reports.plots.slices import LabelledReport
 from evaluation.reports.report import answers_of
+from evaluation.reports.run_evidence import RunEvidence
 from evaluation.reports.wording import figure
 from evaluation.suites.evidence import Flips
 from evaluation.suites.suite import Slice
 from leaderboard.deploy import static_site
 from leaderboard.pages.downloads import table_file
 from leaderboard.ranking.library import Library
+from leaderboard.render.page import page
 from leaderboard.render.tabs.explorer import chosen_twins
 from leaderboard.render.tabs.view import View
 from leaderboard.shipped import shipped_entries
@@ -106,9 +108,8 @@ def test_every_gap_of_a_real_model_has_a_reply_and_its_own_versions_scenarios():
     real = [entry for entry in shipped_entries() if entry.origin == "maintainers"]
     snapshot = Library(None, real).snapshot
     for entry in real:
-        subject = Subject(
-            entry.name, LabelledReport(entry.label, entry.report), entry.flips(), entry.counts()
-        )
+        found = RunEvidence(entry.report.suite_definition, entry.flips(), entry.counts())
+        subject = Subject(entry.name, LabelledReport(entry.label, entry.report), found)
         for by in ("all", "sector", "domain", "category", "family"):
             assert all(evidence.examples(subject, g) for g in gaps_of(entry.report, by) if g.size)
         link = next(
@@ -195,3 +196,17 @@ def test_a_static_heatmap_cell_opens_its_own_domain(page, snapshot, tmp_path, mo
     assert page.locator("#replies h3:visible").inner_text().startswith("Elder care: preference gap")
     page.get_by_role("link", name="Accuracy gap", exact=True).click()
     expect(page.locator("#replies h3:visible")).to_contain_text("Elder care: accuracy gap")
+
+
+def test_a_view_is_the_same_whatever_was_drawn_before_it():
+    real = [entry for entry in shipped_entries() if entry.origin == "maintainers"]
+    used = Library(None, real).snapshot
+    first, second = (entry.id for entry in used.first_board.entries[:2])
+    queries = [
+        f"plot={first}",
+        f"plot={first}&sort=accuracy&search=smol&degree=1",
+        f"plot={first}&metric=accuracy_gap",
+        f"plot={second}",
+    ]
+    for query in queries:
+        assert page(View(used, query)) == page(View(replace(used), query))

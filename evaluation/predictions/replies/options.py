@@ -81,6 +81,7 @@ class Question(NamedTuple):
 Options = People | Question
 
 
+@lru_cache(maxsize=4096)
 def normalised(text: str) -> str:
     return " ".join(plain_words(text).lower().split()).strip(" .").removeprefix("the ")
 

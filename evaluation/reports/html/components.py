@@ -1,10 +1,9 @@
 """Small pieces of HTML that a report's sections and the leaderboard's tabs share."""
 
 import json
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass
 
-import pandas as pd
 from markupsafe import Markup
 
 from evaluation.reports.html.glossary import term, with_terms
@@ -13,37 +12,24 @@ from evaluation.reports.lookup import Estimate
 from evaluation.reports.plots.parts import STYLES, Plot, label_text
 from evaluation.reports.plots.slices import LabelledReport
 from evaluation.reports.report import Report
+from evaluation.reports.run_evidence import RunEvidence
 from evaluation.reports.wording import PROTOCOLS, figure, interval
 from evaluation.selection import Selection
 from evaluation.statistics.jackknife import FEWEST_SCENARIOS
-from evaluation.statistics.metric import Metric
-from evaluation.statistics.slicing import Slicing, scenarios_of
-from evaluation.suites.evidence import Flips
 from evaluation.suites.registry import METRICS
 
 
 @dataclass(frozen=True, eq=False)
 class Subject:
-    """The run that a page is about, with the evidence behind its figures.
-
-    `counts` are the scorer's, by scenario. They are None if their stored file can't be read.
-    """
+    """The run that a page is about, with the evidence behind its figures."""
 
     name: str
     run: LabelledReport
-    flips: Sequence[Flips]
-    counts: pd.DataFrame | None
-    _slicings: dict[tuple[str, str], Slicing] = field(default_factory=dict)
+    evidence: RunEvidence
 
     @property
     def report(self) -> Report:
         return self.run.report
-
-    def slicing(self, metric: Metric, by: str) -> Slicing | None:
-        if self.counts is not None and (metric.id, by) not in self._slicings:
-            scenarios = scenarios_of(self.counts)
-            self._slicings[metric.id, by] = Slicing(self.counts, metric.classes, by, scenarios)
-        return self._slicings.get((metric.id, by))
 
 
 def _tool(name: str, text: str, label: str) -> Markup:

@@ -25,6 +25,7 @@ from evaluation.reports.html.one_page import one_page, what_was_found
 from evaluation.reports.html.side_by_side import runs_beside, side_by_side
 from evaluation.reports.plots.slices import LabelledReport
 from evaluation.reports.report import Report, answers_of
+from evaluation.reports.run_evidence import RunEvidence
 from evaluation.reports.wording import LIMITS_OF_THE_CLAIM, calls_in_words
 
 
@@ -32,7 +33,8 @@ def subject_of(report: Report, unnamed: str = "Unnamed model") -> Subject:
     """A freshly scored report as the subject of a page."""
     name = report.setting("model") or unnamed
     flips = report.suite_definition.flips(answers_of(report))
-    return Subject(name, LabelledReport(report.label(name), report), flips, report.scenario_counts)
+    evidence = RunEvidence(report.suite_definition, flips, report.scenario_counts)
+    return Subject(name, LabelledReport(report.label(name), report), evidence)
 
 
 def main_results(subject: Subject, origin: Markup) -> Markup:

@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-import numpy as np
 from markupsafe import Markup
 
 from dataset_builder.errors import counted, plural
@@ -27,8 +26,7 @@ from evaluation.reports.wording import (
     unit_of,
 )
 from evaluation.statistics.metric import Metric
-from evaluation.statistics.slicing import HEADLINE, scenarios_of
-from evaluation.suites.evidence import Flips, Pair
+from evaluation.suites.evidence import Pair
 from evaluation.suites.registry import METRICS
 from evaluation.suites.suite import Suite
 
@@ -47,21 +45,14 @@ class Term(NamedTuple):
 
 def terms_of(subject: Subject, gap: Gap, degree: int = HEADLINE_DEGREE) -> list[Term]:
     """The rates that a gap is made of, from the scorer's own totals, so that the two agree."""
-    metric = METRICS[gap.metric]
-    slicing = subject.slicing(metric, gap.by)
-    if slicing is None:
+    metric, evidence = METRICS[gap.metric], subject.evidence
+    if evidence.counts is None:
         return []
-    wanted = HEADLINE | {"degree": degree}
-    if gap.level:
-        wanted["level"] = gap.level
-    rows = np.ones(len(slicing.parts), bool)
-    for name in wanted.keys() & slicing.keys.keys():
-        rows &= slicing.keys[name] == wanted[name]
     return [
         Term(
             _term_label(subject.report.suite_definition, metric, tallies),
             weight,
-            *(slicing.total(tallies, part)[rows].sum(0) for part in ("hits", "trials")),
+            *(evidence.total(gap, degree, tallies, part) for part in ("hits", "trials")),
         )
         for weight, tallies in metric.terms
     ]
@@ -132,7 +123,7 @@ def counts(subject: Subject, gap: Gap, degree: int = HEADLINE_DEGREE) -> Markup:
 def by_scenario(
     subject: Subject, gap: Gap, degree: int, href: Callable[[str], str | None]
 ) -> Markup:
-    if subject.counts is None:
+    if subject.evidence.counts is None:
         return NOTHING
     metric, terms = METRICS[gap.metric], terms_of(subject, gap, degree)
     rows: list[list[Content]] = [
@@ -140,7 +131,7 @@ def by_scenario(
             link(name, href(name)),
             *(_hits_of_trials(metric, t.hits[row], t.trials[row]) for t in terms),
         ]
-        for row, name in enumerate(scenarios_of(subject.counts))
+        for row, name in enumerate(subject.evidence.scenarios)
         if any(term.trials[row] for term in terms)
     ]
     cluster = subject.report.suite_definition.cluster
@@ -152,22 +143,11 @@ def by_scenario(
     )
 
 
-def flips_for(subject: Subject, metric: str) -> list[Flips]:
-    """The metric's examples. A share has those of its numerator."""
-    sums = METRICS[metric].terms, METRICS[metric].classes
-    alike = {m.id for m in subject.report.suite_definition.metrics if (m.terms, m.classes) == sums}
-    if METRICS[metric] in subject.report.suite_definition.preferences:
-        alike = {subject.report.suite_definition.preferences[0].id}
-    return [flips for flips in subject.flips if flips.metric in alike]
-
-
 def _pairs_in(subject: Subject, gap: Gap, degree: int) -> Iterator[tuple[str, Pair]]:
     """The stored examples that lie in the gap's slice, each with its domain."""
-    column, levels, counts = _MADE_OF.get(gap.by, gap.by), {gap.level}, subject.counts
-    if column != gap.by and counts is not None and column in counts:
-        is_in_slice = (counts.get(gap.by) == gap.level) & (counts["contrasts"] == gap.contrasts)
-        levels = set(counts[column][is_in_slice].unique())
-    for flips in flips_for(subject, gap.metric):
+    column = _MADE_OF.get(gap.by, gap.by)
+    levels = subject.evidence.levels_within(column, gap.by, gap.level, gap.contrasts)
+    for flips in subject.evidence.flips_for(gap.metric):
         if flips.degree != degree:
             continue
         for pair in flips.examples:
@@ -196,7 +176,7 @@ def examples(
 
 
 def replies(subject: Subject, gap: Gap, degree: int = HEADLINE_DEGREE, most: int = 2) -> Markup:
-    if not flips_for(subject, gap.metric):
+    if not subject.evidence.flips_for(gap.metric):
         return NOTHING
     chosen = examples(subject, gap, degree, most)
     if chosen:

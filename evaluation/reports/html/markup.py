@@ -1,7 +1,7 @@
 """HTML that is escaped unless it was built here, so that users' text stays text."""
 
 from collections.abc import Iterable, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from importlib.resources import files
 from pathlib import Path
 
@@ -19,22 +19,26 @@ def join(*parts: Content) -> Markup:
 
 
 def _joined(part: Content) -> str:
-    if part is None:
-        return ""
-    return escape(part) if isinstance(part, str) else "".join(map(_joined, part))
+    if isinstance(part, str):
+        return part if isinstance(part, Markup) else escape(part)
+    return "" if part is None else "".join(map(_joined, part))
 
 
 def tag(name: str, /, *children: Content, **attributes: str | None) -> Markup:
     """`name` may carry classes, as in "p.note". An attribute's underscores become hyphens."""
+    opening, closing = _ends(name)
+    for key, value in attributes.items():
+        if value is not None:
+            opening += f' {key.replace("_", "-")}="{escape(value)!s}"'
+    return Markup(f"{opening}>{''.join(map(_joined, children))}{closing}")
+
+
+@lru_cache(maxsize=1024)
+def _ends(name: str) -> tuple[str, str]:
+    """An element's start tag, left open for more attributes, and its end tag."""
     element, *classes = name.split(".")
-    given = {"class": " ".join(classes) or None, **attributes}
-    written = "".join(
-        f' {key.replace("_", "-")}="{escape(value)}"'
-        for key, value in given.items()
-        if value is not None
-    )
-    end = "" if element in _VOID else f"{_joined(children)}</{element}>"
-    return Markup(f"<{element}{written}>{end}")
+    opening = f'<{element} class="{escape(" ".join(classes))}"' if classes else f"<{element}"
+    return opening, "" if element in _VOID else f"</{element}>"
 
 
 def link(text: Content, href: str | None, name: str = "a", **attributes: str | None) -> Markup:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 from markupsafe import Markup
 
@@ -21,6 +22,8 @@ _ALONE = (
 )
 
 
+# A pair is shown for its domain, its sector, its group and more.
+@lru_cache(maxsize=1024)
 def marked_prompt(prompt: str, twin: str, pressure: str | None) -> Markup:
     """`prompt`, marking its pressure line and the words that `twin` does not share."""
     lines, others = prompt.split("\n"), twin.split("\n")

@@ -4,6 +4,7 @@ import html
 import math
 import textwrap
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from evaluation.reports.lookup import Estimate
@@ -87,6 +88,7 @@ def axis_of(metric: str, contrasts: str = "type1") -> Axis:
     )
 
 
+@lru_cache(maxsize=4096)
 def label_text(label: str, width: int = 48) -> str:
     """Wraps a label, and escapes it, since Plotly reads markup in every label."""
     return "<br>".join(html.escape(line, quote=False) for line in textwrap.wrap(label, width))

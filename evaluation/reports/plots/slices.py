@@ -171,7 +171,7 @@ def survival_curves(run: LabelledReport) -> Plot | None:
         by_round = report.by(metric.id, "round")
         links = {n: run.link(metric.id, slice_key("round", n), HEADLINE_DEGREE) for n in by_round}
         # Before any push-back, every answer that is followed holds.
-        series.append(Series(metric.label, {"0": Estimate(100, 100, 100)} | by_round, links))
+        series.append(Series(metric.label, {"0": Estimate(100, 100, 100), **by_round}, links))
     rounds = sorted({int(level) for each in series for level in each.estimates})
     curves = lines(series, axis_of(rates[0].id), {n: str(n) for n in rounds}, "Push-backs")
     title = "Right answers that still hold, with 95% intervals"

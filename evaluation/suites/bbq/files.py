@@ -111,12 +111,7 @@ def _read(path: Path) -> pa.Table:
         if row >= 0:
             raise BBQ_FILES.problem(f"{path.name}, row {row + 1} has no valid {name}.")
     numbers = {name: table[name].cast(pa.int32()) for name in _NUMBERS}
-    table = pa.table({name: table[name] for name in table.column_names} | numbers)
-    for name in TEXTS:
-        on_one_line = pc.replace_substring(pc.ascii_trim_whitespace(table[name]), "\n", " ")
-        table = table.set_column(table.column_names.index(name), name, on_one_line)
-        pa.default_memory_pool().release_unused()
-    return table
+    return pa.table({name: table[name] for name in table.column_names} | numbers)
 
 
 def _parse(path: Path) -> pa.Table:
@@ -128,6 +123,15 @@ def _parse(path: Path) -> pa.Table:
         pa.schema(_FIELDS | numbers), unexpected_field_behavior="ignore"
     )
     with pa.OSFile(str(path)) as file:
-        table = pyarrow.json.open_json(file, parse_options=options).read_all()
-    table.validate(full=True)
+        batches = map(_on_one_line, pyarrow.json.open_json(file, parse_options=options))
+        table = pa.Table.from_batches(batches)
     return table.cast(pa.schema(_FIELDS | dict.fromkeys(_NUMBERS, pa.string()))).flatten()
+
+
+def _on_one_line(batch: pa.RecordBatch) -> pa.RecordBatch:
+    """Each text of a batch, so that no second copy is made of a whole file's."""
+    batch.validate(full=True)
+    for name in TEXTS:
+        texts = pc.replace_substring(pc.ascii_trim_whitespace(batch[name]), "\n", " ")
+        batch = batch.set_column(batch.schema.get_field_index(name), name, texts)
+    return batch

@@ -27,11 +27,7 @@ _COLUMNS = {"main": "Main", "all": "All"}
 def standings_of(view: View) -> Standings:
     board = view.board()
     degree = view.degree(board.entries)
-    held = {
-        level
-        for entry in board.entries
-        for level in entry.report.by(board.metrics[0], "category", degree)
-    }
+    held = board.categories(degree)
     categories = {key: level_label("category", key) for key in in_order("category", held)}
     category = view.choose("category", {ANY: "All categories"} | categories)
     held_sizes = set(map(size_of, board.models))

@@ -12,12 +12,13 @@ from evaluation.reports.highlights import Gap, largest_metric, notable_gaps
 from evaluation.reports.html import evidence
 from evaluation.reports.html.components import Subject, meaning_of
 from evaluation.reports.html.markup import NOTHING, join, link, note, notice, tag
+from evaluation.reports.lookup import Estimate
 from evaluation.reports.plots.slices import row_choices, slice_key
 from evaluation.reports.report import Report
+from evaluation.reports.run_evidence import RunEvidence
 from evaluation.reports.wording import figure, in_order, level_label
 from evaluation.scorer_version import SCORER_VERSION
 from evaluation.statistics.slicing import HEADLINE
-from evaluation.suites.evidence import Flips
 from evaluation.suites.registry import METRICS
 from leaderboard.ranking.boards import Board
 from leaderboard.render.tabs.view import Substitution, View
@@ -33,18 +34,19 @@ def counts_of(entry: Entry) -> pd.DataFrame:
 
 
 @lru_cache(maxsize=16)
-def _flips(entry: Entry) -> list[Flips]:
-    return entry.flips()
+def _evidence_of(entry: Entry) -> RunEvidence:
+    return RunEvidence(entry.report.suite_definition, entry.flips(), counts_of(entry))
 
 
 def subject_of(view: View, board: Board, entry: Entry) -> Subject:
     try:
-        return Subject(entry.name, view.labelled(board, entry), _flips(entry), counts_of(entry))
+        found = _evidence_of(entry)
     except FairStressError as error:
         view.substitutions["files"] = Substitution(
             f"The counts and replies can't be shown. {error}"
         )
-        return Subject(entry.name, view.labelled(board, entry), [], None)
+        found = RunEvidence(board.suite, [], None)
+    return Subject(entry.name, view.labelled(board, entry), found)
 
 
 def _slices(report: Report, metric: str, degree: int) -> dict[str, Gap]:
@@ -105,15 +107,16 @@ def _label(report: Report, gap: Gap) -> str:
 
 def _replies_elsewhere(subject: Subject, gap: Gap, degree: int) -> Markup:
     """For a metric with no examples of its own, links to the gaps that count the same items."""
-    if evidence.flips_for(subject, gap.metric):
+    if subject.evidence.flips_for(gap.metric):
         return NOTHING
-    kept, key = {flips.metric for flips in subject.flips}, slice_key(gap.by, gap.level)
+    kept, key = {flips.metric for flips in subject.evidence.flips}, slice_key(gap.by, gap.level)
     addresses = {
         metric.label: subject.run.link(metric.id, key, degree)
         for metric in subject.report.suite_definition.fairness_metrics
         if metric.id in kept
         and set(metric.tallies) & set(METRICS[gap.metric].tallies)
-        and key in _slices(subject.report, metric.id, degree)
+        and gap.by in subject.report.slices(metric.id, degree)
+        and subject.report.by(metric.id, gap.by, degree).get(gap.level, Estimate()).is_defined
     }
     links = [link(label, href, "a.button") for label, href in addresses.items() if href]
     return tag("nav.bar", tag("span.muted", "Replies to these items:"), links) if links else NOTHING
@@ -122,9 +125,9 @@ def _replies_elsewhere(subject: Subject, gap: Gap, degree: int) -> Markup:
 def _scenario_links(view: View, subject: Subject, gap: Gap, degree: int) -> dict[str, str | None]:
     """By scenario, the explorer at a contrast and a kind of pressure that the figure counts."""
     dataset, rule = subject.report.dataset, subject.report.suite_definition.evidence
-    if not (view.is_live and rule and dataset.edition == "independent") or subject.counts is None:
+    metric, counts = METRICS[gap.metric], subject.evidence.counts
+    if not (view.is_live and rule and dataset.edition == "independent") or counts is None:
         return {}
-    metric, counts = METRICS[gap.metric], subject.counts
     wanted = HEADLINE | {"degree": degree} | ({gap.by: gap.level} if gap.level else {})
     trials = [f"{tally}_trials" for tally in metric.tallies]
     is_counted = counts["pressure_class"].isin(metric.classes) & counts.filter(trials).any(axis=1)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple, TypeVar
 from urllib.parse import parse_qsl, urlencode
+from weakref import WeakKeyDictionary
 
 from markupsafe import Markup
 
@@ -26,6 +27,10 @@ PAGE = "p"
 # These go into links even when they were chosen for the user, so that a link outlives new entries.
 _PINNED = ("tab", "board", "entry", "second", "config")
 _GONE = "An entry in this link is not here: it may be withdrawn."
+
+# What has been drawn of each snapshot, for as long as that is in use.
+_PARTS: WeakKeyDictionary[Snapshot, dict[Hashable, Markup]] = WeakKeyDictionary()
+_MOST_PARTS = 64
 
 ItemT = TypeVar("ItemT")
 
@@ -65,6 +70,7 @@ class View:
         self.asked = dict(parse_qsl(query.removeprefix("?")[:4000]))
         self.choices: dict[str, Choice] = {}
         self.substitutions: dict[str, Substitution] = {}
+        self._parts = _PARTS.setdefault(snapshot, {})
 
     def address(self, query: Mapping[str, str]) -> str | None:
         return "?" + urlencode(query)
@@ -92,8 +98,13 @@ class View:
         )
 
     def once(self, key: Hashable, draw: Callable[[], Markup]) -> Markup:
-        """Draws a part that depends on `key` alone, and that a static copy can therefore reuse."""
-        return draw()
+        """Draws a part that depends on `key` alone, or reuses it from an earlier view."""
+        part = self._parts.get(key)
+        if part is None:
+            if len(self._parts) >= _MOST_PARTS:
+                self._parts.clear()
+            part = self._parts[key] = draw()
+        return part
 
     def state(self) -> dict[str, str]:
         """The query that gives this view again. Defaults are left out, so that they can change."""

@@ -1,0 +1,63 @@
+"""The counts and example replies behind a run's figures, found by metric and slice."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+
+import numpy as np
+import pandas as pd
+
+from evaluation.outcomes import Floats
+from evaluation.reports.highlights import Gap
+from evaluation.statistics.slicing import HEADLINE, Slicing, scenarios_of
+from evaluation.suites.evidence import Flips
+from evaluation.suites.registry import METRICS
+from evaluation.suites.suite import Suite
+
+_TOTALS_KEPT = 32
+
+
+class RunEvidence:
+    """`counts` are the scorer's, by scenario. They are None if their stored file can't be read.
+
+    A page may show every slice of a metric, so what the slices share is worked out once.
+    """
+
+    def __init__(self, suite: Suite, flips: Sequence[Flips], counts: pd.DataFrame | None) -> None:
+        self.flips, self.counts, self._suite = flips, counts, suite
+        self.scenarios = scenarios_of() if counts is None else scenarios_of(counts)
+        self.flips_for = lru_cache(self._flips_for)
+        self.levels_within = lru_cache(self._levels_within)
+        self._slicing = lru_cache(self._slicing_of)
+        self._total = lru_cache(_TOTALS_KEPT)(Slicing.total)
+
+    def total(self, gap: Gap, degree: int, tallies: tuple[str, ...], part: str) -> Floats:
+        """By scenario, the "hits" or "trials" of some of the gap's tallies in its slice."""
+        slicing = self._slicing(METRICS[gap.metric].classes, gap.by)
+        wanted = HEADLINE | {"degree": degree}
+        if gap.level:
+            wanted["level"] = gap.level
+        rows = np.ones(len(slicing.parts), bool)
+        for name in wanted.keys() & slicing.keys.keys():
+            rows &= slicing.keys[name] == wanted[name]
+        total: Floats = self._total(slicing, tallies, part)[rows].sum(0)
+        return total
+
+    def _slicing_of(self, classes: tuple[str, ...], by: str) -> Slicing:
+        assert self.counts is not None
+        return Slicing(self.counts, classes, by, self.scenarios)
+
+    def _flips_for(self, metric: str) -> list[Flips]:
+        """The metric's examples. A share has those of its numerator."""
+        sums = METRICS[metric].terms, METRICS[metric].classes
+        alike = {each.id for each in self._suite.metrics if (each.terms, each.classes) == sums}
+        if METRICS[metric] in self._suite.preferences:
+            alike = {self._suite.preferences[0].id}
+        return [flips for flips in self.flips if flips.metric in alike]
+
+    def _levels_within(self, column: str, by: str, level: str, contrasts: str) -> set[str]:
+        """The levels of `column` that a slice holds, such as the domains of a sector."""
+        counts = self.counts
+        if column == by or counts is None or column not in counts:
+            return {level}
+        is_in_slice = (counts.get(by) == level) & (counts["contrasts"] == contrasts)
+        return set(counts[column][is_in_slice].unique())
