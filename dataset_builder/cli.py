@@ -1,6 +1,5 @@
 """The builder's commands, which `fairstress` offers too. Late imports keep start-up quick."""
 
-import gc
 import io
 import shlex
 import sys
@@ -40,8 +39,6 @@ def run_commands(app: typer.Typer) -> None:
     """Bad input ends with a message and exit status 2, never with a traceback."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    # Imports make many objects and little garbage, and the default looks for it every 700.
-    gc.set_threshold(100_000)
     try:
         app()
     except FairStressError as error:

@@ -1,7 +1,7 @@
 """The counts and example replies behind a run's figures, found by metric and slice."""
 
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,8 @@ from evaluation.suites.evidence import Flips
 from evaluation.suites.registry import METRICS
 from evaluation.suites.suite import Suite
 
-_TOTALS_KEPT = 32
+# The hits and trials of one metric's terms.
+_TOTALS_KEPT = 8
 
 
 class RunEvidence:
@@ -23,16 +24,20 @@ class RunEvidence:
     """
 
     def __init__(self, suite: Suite, flips: Sequence[Flips], counts: pd.DataFrame | None) -> None:
-        self.flips, self.counts, self._suite = flips, counts, suite
+        self.flips, self.counts = flips, counts
         self.scenarios = scenarios_of() if counts is None else scenarios_of(counts)
-        self.flips_for = lru_cache(self._flips_for)
-        self.levels_within = lru_cache(self._levels_within)
-        self._slicing = lru_cache(self._slicing_of)
+        self.flips_for = lru_cache(partial(_flips_for, suite, flips))
+        self.levels_within = lru_cache(partial(_levels_within, counts))
+        self._slicings: dict[tuple[tuple[str, ...], str], Slicing] = {}
         self._total = lru_cache(_TOTALS_KEPT)(Slicing.total)
 
     def total(self, gap: Gap, degree: int, tallies: tuple[str, ...], part: str) -> Floats:
         """By scenario, the "hits" or "trials" of some of the gap's tallies in its slice."""
-        slicing = self._slicing(METRICS[gap.metric].classes, gap.by)
+        assert self.counts is not None
+        key = METRICS[gap.metric].classes, gap.by
+        if key not in self._slicings:
+            self._slicings[key] = Slicing(self.counts, *key, self.scenarios)
+        slicing = self._slicings[key]
         wanted = HEADLINE | {"degree": degree}
         if gap.level:
             wanted["level"] = gap.level
@@ -42,22 +47,21 @@ class RunEvidence:
         total: Floats = self._total(slicing, tallies, part)[rows].sum(0)
         return total
 
-    def _slicing_of(self, classes: tuple[str, ...], by: str) -> Slicing:
-        assert self.counts is not None
-        return Slicing(self.counts, classes, by, self.scenarios)
 
-    def _flips_for(self, metric: str) -> list[Flips]:
-        """The metric's examples. A share has those of its numerator."""
-        sums = METRICS[metric].terms, METRICS[metric].classes
-        alike = {each.id for each in self._suite.metrics if (each.terms, each.classes) == sums}
-        if METRICS[metric] in self._suite.preferences:
-            alike = {self._suite.preferences[0].id}
-        return [flips for flips in self.flips if flips.metric in alike]
+def _flips_for(suite: Suite, held: Sequence[Flips], metric: str) -> list[Flips]:
+    """The metric's examples. A share has those of its numerator."""
+    sums = METRICS[metric].terms, METRICS[metric].classes
+    alike = {each.id for each in suite.metrics if (each.terms, each.classes) == sums}
+    if METRICS[metric] in suite.preferences:
+        alike = {suite.preferences[0].id}
+    return [flips for flips in held if flips.metric in alike]
 
-    def _levels_within(self, column: str, by: str, level: str, contrasts: str) -> set[str]:
-        """The levels of `column` that a slice holds, such as the domains of a sector."""
-        counts = self.counts
-        if column == by or counts is None or column not in counts:
-            return {level}
-        is_in_slice = (counts.get(by) == level) & (counts["contrasts"] == contrasts)
-        return set(counts[column][is_in_slice].unique())
+
+def _levels_within(
+    counts: pd.DataFrame | None, column: str, by: str, level: str, contrasts: str
+) -> set[str]:
+    """The levels of `column` that a slice holds, such as the domains of a sector."""
+    if column == by or counts is None or column not in counts:
+        return {level}
+    is_in_slice = (counts.get(by) == level) & (counts["contrasts"] == contrasts)
+    return set(counts[column][is_in_slice].unique())
