@@ -53,8 +53,8 @@ class Kind(MessageKind):
     )
 
     TEMPERATURE_REFUSED = (
-        "The provider refused the temperature of {requests:request}.",
-        "Export again, with a short run of the model as --like.",
+        "{requests:request} failed with an error about the temperature.",
+        "For a batch, export again with a short run of the model as --like.",
     )
     OTHER_VERSION = "Replies recorded on version {recorded} are scored on {version}."
     OTHER_CONFIG = "Left out: {rows:row} for items of {other} that {own} does not have."
