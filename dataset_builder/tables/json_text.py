@@ -100,8 +100,7 @@ def _is_whole(line: bytes) -> bool:
 def _json_columns(chunk: bytes, line_count: int) -> pa.Table | None:
     """Parses JSON Lines with Arrow, if every line fits the first one.
 
-    Arrow is six times as quick as `json`, which keeps an upload of `full` inside its time limit.
-    It can't serve alone, since it refuses a field whose type varies, as in most tools' logs.
+    Arrow is about six times as quick as `json`, but refuses a field whose type varies.
     """
     try:
         first = json.loads(chunk[: chunk.index(b"\n")])

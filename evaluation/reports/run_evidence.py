@@ -31,10 +31,11 @@ class RunEvidence:
         self._slicings: dict[tuple[tuple[str, ...], str], Slicing] = {}
         self._total = lru_cache(_TOTALS_KEPT)(Slicing.total)
 
-    def total(self, gap: Gap, degree: int, tallies: tuple[str, ...], part: str) -> Floats:
-        """By scenario, the "hits" or "trials" of some of the gap's tallies in its slice."""
+    def totals(self, gap: Gap, degree: int) -> list[tuple[Floats, Floats]]:
+        """For each term of the gap's metric, the hits and the trials in its slice, by scenario."""
         assert self.counts is not None
-        key = METRICS[gap.metric].classes, gap.by
+        metric = METRICS[gap.metric]
+        key = metric.classes, gap.by
         if key not in self._slicings:
             self._slicings[key] = Slicing(self.counts, *key, self.scenarios)
         slicing = self._slicings[key]
@@ -44,8 +45,13 @@ class RunEvidence:
         rows = np.ones(len(slicing.parts), bool)
         for name in wanted.keys() & slicing.keys.keys():
             rows &= slicing.keys[name] == wanted[name]
-        total: Floats = self._total(slicing, tallies, part)[rows].sum(0)
-        return total
+        return [
+            (
+                self._total(slicing, tallies, "hits")[rows].sum(0),
+                self._total(slicing, tallies, "trials")[rows].sum(0),
+            )
+            for _, tallies in metric.terms
+        ]
 
 
 def _flips_for(suite: Suite, held: Sequence[Flips], metric: str) -> list[Flips]:

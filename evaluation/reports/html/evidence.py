@@ -48,13 +48,10 @@ def terms_of(subject: Subject, gap: Gap, degree: int = HEADLINE_DEGREE) -> list[
     metric, evidence = METRICS[gap.metric], subject.evidence
     if evidence.counts is None:
         return []
+    suite, totals = subject.report.suite_definition, evidence.totals(gap, degree)
     return [
-        Term(
-            _term_label(subject.report.suite_definition, metric, tallies),
-            weight,
-            *(evidence.total(gap, degree, tallies, part) for part in ("hits", "trials")),
-        )
-        for weight, tallies in metric.terms
+        Term(_term_label(suite, metric, tallies), weight, hits, trials)
+        for (weight, tallies), (hits, trials) in zip(metric.terms, totals, strict=True)
     ]
 
 

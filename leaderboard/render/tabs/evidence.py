@@ -12,7 +12,6 @@ from evaluation.reports.highlights import Gap, largest_metric, notable_gaps
 from evaluation.reports.html import evidence
 from evaluation.reports.html.components import Subject, meaning_of
 from evaluation.reports.html.markup import NOTHING, join, link, note, notice, tag
-from evaluation.reports.lookup import Estimate
 from evaluation.reports.plots.slices import row_choices, slice_key
 from evaluation.reports.report import Report
 from evaluation.reports.run_evidence import RunEvidence
@@ -49,6 +48,7 @@ def subject_of(view: View, board: Board, entry: Entry) -> Subject:
     return Subject(entry.name, view.labelled(board, entry), found)
 
 
+@lru_cache(maxsize=16)
 def _slices(report: Report, metric: str, degree: int) -> dict[str, Gap]:
     """Each slice in which the metric is defined, by its key."""
     slices = {}
@@ -115,8 +115,7 @@ def _replies_elsewhere(subject: Subject, gap: Gap, degree: int) -> Markup:
         for metric in subject.report.suite_definition.fairness_metrics
         if metric.id in kept
         and set(metric.tallies) & set(METRICS[gap.metric].tallies)
-        and gap.by in subject.report.slices(metric.id, degree)
-        and subject.report.by(metric.id, gap.by, degree).get(gap.level, Estimate()).is_defined
+        and key in _slices(subject.report, metric.id, degree)
     }
     links = [link(label, href, "a.button") for label, href in addresses.items() if href]
     return tag("nav.bar", tag("span.muted", "Replies to these items:"), links) if links else NOTHING
