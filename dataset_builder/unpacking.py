@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import pyarrow as pa
+from pure_magic_rs import MagicDb
 
 from dataset_builder.errors import FairStressError, listed
 from dataset_builder.messages import Message
@@ -31,18 +32,22 @@ _CLUTTER = re.compile(
     r"(.*/)?((\.|__MACOSX|~\$).*|_SUCCESS|README[^/]*|LICENSE[^/]*|cache-\w+\.arrow"
     r"|(state|dataset_infos?|dataset_dict)\.json)"
 )
-# pyarrow, pandas and fsspec go by a file's name, which an upload may lack or have wrong. Libraries
-# that go by content, such as libmagic, don't know the Arrow stream that `save_to_disk` writes.
-_SIGNATURES = {
-    b"\x1f\x8b": "gzip",
-    b"BZh": "bzip2",
-    b"\xfd7zXZ\0": "xz",
-    b"\x28\xb5\x2f\xfd": "zstd",
-    b"PK\x03\x04": "zip",
-    b"PAR1": "Parquet",
-    b"ARROW1": "Arrow",
-    b"\xff\xff\xff\xff": "Arrow stream",
+# By content, since an upload's name may be missing or wrong. Anything else is read as text.
+_KINDS = {
+    "application/gzip": "gzip",
+    "application/x-gzip": "gzip",
+    "application/x-bzip2": "bzip2",
+    "application/x-xz": "xz",
+    "application/zstd": "zstd",
+    "application/zip": "zip",
+    "application/vnd.apache.parquet": "Parquet",
+    "application/vnd.apache.arrow.file": "Arrow",
 }
+# A zip's first member is named after this many bytes, and would make it a JAR, a KMZ and so on.
+_HEAD_BYTES = 30
+# The magic database has no rule for the Arrow stream that `save_to_disk` writes.
+_ARROW_STREAM = b"\xff" * 4
+_MAGIC = MagicDb()
 _DECOMPRESSORS: dict[str, Callable[[Path], Any]] = {
     "gzip": gzip.open,
     "bzip2": bz2.open,
@@ -103,6 +108,14 @@ def unpack(path: Path, name: str, most_bytes: int, notes: list[str]) -> Iterator
     return _Unpacker(limit, notes).files(path, name, layers=0)
 
 
+def _kind_of(path: Path) -> str:
+    with path.open("rb") as file:
+        head = file.read(_HEAD_BYTES)
+    if head.startswith(_ARROW_STREAM):
+        return "Arrow stream"
+    return _KINDS.get(_MAGIC.first_magic_buffer(head).mime_type, "text")
+
+
 @dataclass
 class _Unpacker:
     most_bytes: int
@@ -112,9 +125,7 @@ class _Unpacker:
     def files(self, path: Path, name: str, layers: int) -> Iterator[PlainFile]:
         if layers > MOST_LAYERS:
             raise FairStressError(f"{name} is over the limit of {MOST_LAYERS} layers of packing.")
-        with path.open("rb") as file:
-            head = file.read(8)
-        kind = next((kind for mark, kind in _SIGNATURES.items() if head.startswith(mark)), "text")
+        kind = _kind_of(path)
         try:
             if kind in _DECOMPRESSORS:
                 yield from self._files_in_stream(_DECOMPRESSORS[kind](path), name, layers)

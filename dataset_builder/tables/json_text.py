@@ -1,20 +1,11 @@
 """Reads JSON and JSON Lines."""
 
-import io
 import json
 from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
-import pyarrow as pa
-import pyarrow.json
-
-from dataset_builder.tables.table import (
-    BATCH_BYTES,
-    Batch,
-    Table,
-    decode,
-)
+from dataset_builder.tables.table import BATCH_BYTES, Batch, Table, decode, table_of_records
 from dataset_builder.unpacking import PlainFile
 
 
@@ -29,12 +20,12 @@ def json_table(file: PlainFile, notes: list[str], is_log: bool) -> Table:
     if len(opening) == 2 and _is_whole(opening[0]):
         table.read = lambda _: _json_lines(file, table, notes if is_log else None)
         return table
-    table.document = _parse(file.path.read_bytes(), table, first_line=1)
-    if isinstance(table.document, list):
-        table.unit, records = "record", table.document
+    document = _parse(decode(file.path.read_bytes(), table.name, 1), table, first_line=1)
+    if isinstance(document, list):
+        table = table_of_records(file.name, "record", document)
     else:
-        records = [table.document]
-    table.read = lambda _: [Batch((), None, enumerate(records, start=1))]
+        table = table_of_records(file.name, "line", [document])
+    table.document = document
     return table
 
 
@@ -43,22 +34,23 @@ def _json_lines(file: PlainFile, table: Table, notes: list[str] | None) -> Itera
         # The first line is a batch of its own, since it often has fields that the rest lack.
         chunk, first_line = data.readline(), 1
         while chunk:
-            lines = range(first_line, first_line + chunk.count(b"\n"))
-            records = _json_records(chunk, table, first_line, notes)
-            yield Batch(lines, _json_columns(chunk, len(lines)), records)
-            chunk, first_line = data.read(BATCH_BYTES) + data.readline(), lines.stop
-
-
-def _json_records(
-    chunk: bytes, table: Table, first_line: int, notes: list[str] | None
-) -> Iterator[tuple[int, Any]]:
-    # Split as bytes: to str.splitlines, U+2028 in a reply would end the line.
-    for line, data in enumerate(io.BytesIO(chunk), start=first_line):
-        may_be_cut = not data.endswith(b"\n") and data.lstrip().startswith(b"{")
-        if notes is not None and may_be_cut and not _is_whole(data):
-            notes.append(table.cut_off(line))
-        elif not data.isspace():
-            yield line, _parse(data.rstrip(), table, line)
+            whole, _, unended = chunk.rpartition(b"\n")
+            is_cut = unended.lstrip().startswith(b"{") and not _is_whole(unended)
+            if is_cut and notes is not None:
+                notes.append(table.cut_off(first_line + chunk.count(b"\n")))
+                chunk = whole
+            # To str.splitlines, U+2028 in a reply would end the line.
+            texts = decode(chunk, table.name, first_line).split("\n")
+            lines, records = [], []
+            for line, text in enumerate(texts, start=first_line):
+                # Files that were joined have a byte order mark each.
+                text = text.removeprefix("\ufeff").rstrip()
+                if text:
+                    lines.append(line)
+                    records.append(_parse(text, table, line))
+            if records:
+                yield Batch(lines, records)
+            chunk, first_line = data.read(BATCH_BYTES) + data.readline(), line
 
 
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -71,11 +63,12 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return merged
 
 
+# Arrow's parser and DuckDB's are quicker, but refuse files that users have: half a surrogate pair
+# in a reply that was cut off, or a raw tab in one.
 _DECODER = json.JSONDecoder(object_pairs_hook=_object, strict=False)
 
 
-def _parse(data: bytes, table: Table, first_line: int) -> Any:
-    text = decode(data, table.name, first_line)
+def _parse(text: str, table: Table, first_line: int) -> Any:
     try:
         return _DECODER.decode(text)
     except json.JSONDecodeError as error:
@@ -95,20 +88,3 @@ def _is_whole(line: bytes) -> bool:
     except (ValueError, RecursionError):
         return False
     return True
-
-
-def _json_columns(chunk: bytes, line_count: int) -> pa.Table | None:
-    """Parses JSON Lines with Arrow, if every line fits the first one.
-
-    Arrow is about six times as quick as `json`, but refuses a field whose type varies.
-    """
-    try:
-        first = json.loads(chunk[: chunk.index(b"\n")])
-        example = {name: "" if value is None else value for name, value in first.items()}
-        schema = pa.Table.from_pylist([example]).schema
-        options = pyarrow.json.ParseOptions(schema, unexpected_field_behavior="error")
-        columns = pyarrow.json.read_json(pa.BufferReader(chunk), parse_options=options)
-        columns.validate(full=True)
-    except (pa.ArrowException, ValueError, AttributeError, OverflowError, RecursionError):
-        return None
-    return columns if example and len(columns) == line_count else None

@@ -29,7 +29,7 @@ def read_text_table(
     names, found = [*required, *optional], []
     for table in reader.tables_at(path, MOST_TEXT_TABLE_BYTES):
         _require_distinct(table.header, names, table.name)
-        records = (record for batch in table.read(None) for record in batch.records)
+        records = (record for batch in table.read(None) for record in batch.numbered())
         rows = {line: _texts(record, required, names, table.at(line)) for line, record in records}
         if not table.opening:
             found.append(rows)

@@ -4,7 +4,9 @@ import codecs
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from itertools import pairwise
 from pathlib import Path
+from types import NoneType
 from typing import Any, NamedTuple
 
 import pyarrow as pa
@@ -26,19 +28,17 @@ class NotUtf8(FairStressError):
 
 
 class Batch(NamedTuple):
-    """Some rows of a table, by record and, if they are all of one shape, also by column.
+    """Some rows of a table, by record and, if the format has columns, also by column.
 
-    `lines` number the rows of `columns`. Each of `records` comes after its number, and is parsed
-    only when it is asked for.
+    `lines` number the rows. Records are made from columns only when they are asked for.
     """
 
     lines: Sequence[int]
-    columns: pa.Table | None
-    records: Iterable[tuple[int, Any]]
+    records: Iterable[Any]
+    columns: pa.Table | None = None
 
-    def rows(self) -> Iterable[tuple[int, Any]]:
-        """The records, by the quicker way. A field that one of them lacks may then be None."""
-        return self.records if self.columns is None else batch_of(self.lines, self.columns).records
+    def numbered(self) -> Iterable[tuple[int, Any]]:
+        return zip(self.lines, self.records, strict=True)
 
 
 @dataclass
@@ -80,7 +80,32 @@ def batch_of(lines: Sequence[int], columns: pa.Table) -> Batch:
         for piece in columns.to_batches(1000):
             yield from piece.to_pylist()
 
-    return Batch(lines, columns, zip(lines, records(), strict=True))
+    return Batch(lines, records(), columns)
+
+
+def batch_bounds(rows: int) -> Iterable[tuple[int, int]]:
+    """The first row is a batch of its own, since it alone holds a run's settings."""
+    return pairwise([0, *range(1, rows, BATCH_ROWS), rows]) if rows else ()
+
+
+def table_of_records(name: str, unit: str, records: list[Any]) -> Table:
+    def batches(_: Cells | None) -> Iterator[Batch]:
+        for start, stop in batch_bounds(len(records)):
+            yield Batch(range(start + 1, stop + 1), records[start:stop])
+
+    return Table(name, unit, batches)
+
+
+def columns_of(records: list[dict[str, Any]], names: Iterable[str]) -> pa.Table | None:
+    """The named fields by column, if each holds only text or only one kind of number."""
+    columns = {name: [record.get(name) for record in records] for name in names}
+    for values in columns.values():
+        if set(map(type, values)) - {NoneType} not in (set(), {str}, {int}, {float}):
+            return None
+    try:
+        return pa.table(columns)
+    except (UnicodeError, OverflowError):  # Half a surrogate pair, or a number past 64 bits.
+        return None
 
 
 @contextmanager

@@ -127,7 +127,7 @@ class Source:
         wanted = self._layout_of(table.header, table.name).names if table.header else None
         names, where = None, f"{table.name}, {table.unit}"
         for batch in table.read(wanted):
-            for line, record in batch.rows():
+            for line, record in batch.numbered():
                 if not isinstance(record, dict):
                     raise table.problem(line, "expected an object with named fields.")
                 if record.keys() != names:

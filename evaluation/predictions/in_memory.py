@@ -1,7 +1,6 @@
 """Reads predictions that are already in memory: a DataFrame, a Dataset or a list of rows."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import pairwise
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -10,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 
 from dataset_builder.errors import FairStressError
-from dataset_builder.tables.table import BATCH_ROWS, Batch, Table
+from dataset_builder.tables.table import Batch, Table, batch_bounds
 from evaluation.predictions.formats.options import ReadOptions
 from evaluation.predictions.formats.records import RowMaker
 from evaluation.predictions.formats.rows import FileMetadata
@@ -49,10 +48,9 @@ def read_frame(
 
     def batches(wanted: list[str] | None) -> Iterator[Batch]:
         loaded = frame if wanted is None else frame[wanted]
-        # The first row is a batch of its own, since it alone holds a run's settings.
-        for start, stop in pairwise([0, *range(1, len(frame), BATCH_ROWS), len(frame)]):
-            rows, lines = loaded.iloc[start:stop], range(start + 1, stop + 1)
-            yield Batch(lines, _columns(rows), zip(lines, _records(rows), strict=True))
+        for start, stop in batch_bounds(len(frame)):
+            rows = loaded.iloc[start:stop]
+            yield Batch(range(start + 1, stop + 1), _records(rows), _columns(rows))
 
     maker = RowMaker(metadata, options)
     if len(frame):

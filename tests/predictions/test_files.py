@@ -2,9 +2,11 @@
 
 import csv
 import gzip
+import io
 import json
 import math
 import random
+import zipfile
 
 import numpy as np
 import pandas as pd
@@ -127,6 +129,53 @@ def test_every_form_gives_the_same_outcomes(read, frame, form, chunk_bytes, monk
 def test_a_files_name_may_be_wrong_and_its_title_may_look_like_json(read, frame):
     for content in (lines(frame), frame.to_parquet(), "[Draft]\n" + frame.to_csv(index=False)):
         assert labels(read(content, "run.csv")) == ["A", "B"] * 17 + AWKWARD_OUTCOMES
+
+
+@pytest.mark.parametrize("position", [1, 2, 3])
+@pytest.mark.parametrize("others", [{}, {"completion": "B"}, {"answer": "B"}])
+def test_a_null_reply_may_be_left_out_of_its_record(read, ids, position, others):
+    rows = [{"item_id": item, "response": "A", **others} for item in ids[:4]]
+    del rows[position]["response"]
+    expected = ["error" if n == position else "A" for n in range(4)]
+    assert labels(read("".join(json.dumps(row) + "\n" for row in rows))) == expected
+    assert labels(read(json.dumps(rows))) == expected
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_records_give_the_same_by_column_as_one_by_one(read, ids, seed, monkeypatch):
+    draw = random.Random(seed)
+    values = {
+        "response": ["A", "B", None, "", "NaN", "B \ud83d", '{"text": "A"}'],
+        "error": [None, "", "no", "timeout", False, 0, 1.5],
+        "logprob_A": [-0.5, -2.0, None, math.nan, 0, "-1"],
+        "logprob_B": [-1.0, None, -math.inf, -(2**70)],
+    }
+    pools = {name: draw.sample(pool, 2) for name, pool in values.items()}
+    rows = [
+        {"item_id": item}
+        | {name: draw.choice(pool) for name, pool in pools.items() if n < 2 or draw.random() < 0.8}
+        for n, item in enumerate(ids[:30])
+    ]
+    rows[0]["response"] = "A"
+    content = "".join(json.dumps(row) + "\n" for row in rows)
+    by_column = read(content)
+    monkeypatch.setattr("evaluation.predictions.formats.records.columns_of", lambda *_: None)
+    one_by_one = read(content)
+    assert labels(by_column) == labels(one_by_one)
+    np.testing.assert_array_equal(by_column.log_odds, one_by_one.log_odds)
+
+
+@pytest.mark.parametrize("title", ["MZ", "BM run", "ID;P", "%PDF-1.4", "GIF89a", "<html>", "#!/x"])
+def test_a_title_that_opens_like_another_format_is_text(read, ids, title):
+    assert labels(read(f"{title}\nitem_id,response\n{ids[0]},B\n")) == ["B"]
+
+
+def test_a_zip_is_one_whatever_its_first_member(read, ids):
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w") as archive:
+        archive.writestr("META-INF/MANIFEST.MF", "")
+        archive.writestr("run.csv", f"item_id,response\n{ids[0]},B\n")
+    assert labels(read(packed.getvalue())) == ["B"]
 
 
 @pytest.mark.parametrize("form", ["jsonl", "csv", "parquet"])
@@ -283,7 +332,7 @@ def test_a_last_line_cut_off_is_reported_and_the_rest_kept(read, frame, cut):
         ('{"item_id": oops\nROW\n', "line 1: not valid JSON"),
         ("ROW\n[1]\nROW\n", "line 2"),
         ('ROW\nROW\n{"response": "A"}\n', "line 3: no item id"),
-        ('ROW\n{"item_id": "x"}\n', "line 2: no reply"),
+        ('ROW\n{"item_id": "x", "said": "A"}\n', "line 2: no reply"),
         ('ROW\n{"item_id": "", "response": "A"}\n', "line 2: the item id is empty"),
         ('{"item_id": "ID", "response": ["A", "B"]}', "a list of replies is ambiguous"),
         ('{"ID": "A", "ID": "B"}', "given twice"),
@@ -303,7 +352,7 @@ def test_a_last_line_cut_off_is_reported_and_the_rest_kept(read, frame, cut):
         ("item_id,response\n".encode("utf-16"), "line 1 is not UTF-8.*--encoding"),
         (b"PAR1 cut short", "damaged or unfinished Parquet"),
         (b"\x1f\x8b\x08" + bytes(range(200)), "unpacked as gzip"),
-        (b"PK\x03\x04 cut short", "unpacked as zip"),
+        (b"PK\x03\x04" + bytes(40), "unpacked as zip"),
         (b"\x89PNG\r\n\x1a\n\0\0\0\0", "a kind that is not read"),
         ("version https://git-lfs.github.com/spec/v1\n", "starts with 'version https://git-lfs"),
         ('{"item_id": "ID", "run": {"a": ' + "[" * 70 + "]" * 70 + "}}", "nesting of `run`"),

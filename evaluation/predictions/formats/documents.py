@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from dataset_builder.errors import FairStressError
-from dataset_builder.tables.table import Batch, Table, reporting_damage
+from dataset_builder.tables.table import Table, reporting_damage, table_of_records
 from dataset_builder.unpacking import PlainFile
 from evaluation.predictions.formats.columns import identifies_items
 from evaluation.predictions.formats.options import ReadOptions
@@ -16,10 +16,6 @@ from evaluation.provider_responses import is_response
 
 _WRAPPER_KEYS = ("samples", "predictions", "results", "responses", "data", "rows", "items")
 _UNUSED_BY_SCORING = {"events", "messages", "store", "attachments"}
-
-
-def _table_of(name: str, unit: str, records: list[Any]) -> Table:
-    return Table(name, unit, lambda _: [Batch((), None, enumerate(records, start=1))])
 
 
 def inspect_log(file: PlainFile, metadata: FileMetadata) -> Table:
@@ -39,7 +35,7 @@ def inspect_log(file: PlainFile, metadata: FileMetadata) -> Table:
         sample.model_dump(mode="json", include={"id", "epoch", "output", "error"})
         for sample in log.samples or ()
     ]
-    return _table_of(file.name, "sample", samples)
+    return table_of_records(file.name, "sample", samples)
 
 
 def with_records(table: Table, metadata: FileMetadata, options: ReadOptions) -> Table:
@@ -48,7 +44,7 @@ def with_records(table: Table, metadata: FileMetadata, options: ReadOptions) -> 
         return table
     metadata.add_harness_run(inspect_run(table.document.get("eval")))
     records = _records_in(table.document, options)
-    return table if records is None else _table_of(table.name, "record", records)
+    return table if records is None else table_of_records(table.name, "record", records)
 
 
 def _records_in(document: dict[str, Any], options: ReadOptions) -> list[Any] | None:

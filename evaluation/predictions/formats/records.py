@@ -5,7 +5,7 @@ from collections.abc import Container, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from itertools import islice
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -14,7 +14,7 @@ from dataset_builder.errors import FairStressError, listed
 from dataset_builder.messages import Message
 from dataset_builder.notes import Note
 from dataset_builder.tables.reader import ROWS_ABOVE_HEADER
-from dataset_builder.tables.table import BATCH_ROWS, Batch, Table
+from dataset_builder.tables.table import BATCH_ROWS, Batch, Table, columns_of
 from evaluation.predictions.formats.cells import CELLS, NULL_REPLIES, as_text
 from evaluation.predictions.formats.columns import (
     ID_PART,
@@ -55,11 +55,12 @@ class RowMaker:
     _last_line: int = 0
     _names: dict[str, None] = field(default_factory=dict)
     _used: dict[str, dict[str, None]] = field(default_factory=dict)
-    _last_found: dict[str, str] | None = None
+    _layout: frozenset[str] = frozenset()
+    _layout_columns: dict[str, str] = field(default_factory=dict)
 
     def from_table(self, table: Table) -> Iterator[pa.Table]:
         """Yields the rows of one more table, in tables of `ROW_SCHEMA`."""
-        self._table, lines_before = table, self._last_line
+        self._table, self._layout, lines_before = table, frozenset(), self._last_line
         self.metadata.parts.append(Part(table.name, table.unit, lines_before))
         try:
             for batch in table.read(self._columns_to_load(table.header)):
@@ -119,11 +120,13 @@ class RowMaker:
 
     def _columns(self, names: Iterable[str]) -> dict[str, str]:
         """The column of each field, among those of one record or table."""
-        found = find_columns(tuple(names), self.options)
-        if found is not self._last_found:
-            self._last_found = found
-            self._use(found, names)
-        return found
+        # Spark leaves nulls out of its JSON, so a record that only lacks some fields is read by
+        # the columns of those before it, as it would be in a CSV file.
+        if not (self._layout and self._layout.issuperset(names)):
+            self._layout_columns = find_columns(tuple(names), self.options)
+            self._layout = frozenset(names)
+            self._use(self._layout_columns, names)
+        return self._layout_columns
 
     def _use(self, found: dict[str, str], names: Iterable[str]) -> None:
         self._names.update(dict.fromkeys(names))
@@ -160,19 +163,35 @@ class RowMaker:
 
     def _from_batch(self, batch: Batch) -> Iterator[pa.Table]:
         """Takes whole columns at once, unless some value has to be taken apart."""
-        if batch.columns is not None:
-            with self._at(batch.lines[0]):
-                fields = self._plain_fields(batch.columns)
-            if fields:
-                yield self._rows(fields, batch.lines)
-                return
-        yield from self._from_records(batch.records)
+        records, columns = batch.records, batch.columns
+        with self._at(batch.lines[0]):
+            if columns is None:
+                records = list(records)
+                columns = self._read_columns(records)
+            fields = None if columns is None else self._plain_fields(columns)
+        if fields:
+            yield self._rows(fields, batch.lines)
+        else:
+            yield from self._from_records(zip(batch.lines, records, strict=True))
+
+    def _read_columns(self, records: list[Any]) -> pa.Table | None:
+        """The fields that are read, by column, if no record has a field that the first lacks."""
+        first = records[0]
+        if set(map(type, records)) != {dict} or first.keys() != set().union(*records):
+            return None
+        if _is_blank(first) or self._is_special(first):
+            return None
+        return columns_of(records, self._columns(first).values())
+
+    def _is_special(self, names: Container[str]) -> bool:
+        """Whether records of these fields may hold a run's settings, or be another tool's."""
+        return "run" in names or "custom_id" in names or bool(self._tool_among(names))
 
     def _plain_fields(self, columns: pa.Table) -> dict[str, pa.Array] | None:
         """The column of each field, if all of them hold plain values."""
         names = columns.column_names
         nested = {column.name for column in columns.schema if pa.types.is_nested(column.type)}
-        if nested and ("run" in nested or "custom_id" in names or self._tool_among(names)):
+        if nested and self._is_special(names):
             return None
         found = self._columns(names)
         if not nested.isdisjoint(found.values()):
@@ -206,7 +225,7 @@ class RowMaker:
             if _depth(record["run"]) > MOST_NESTING:
                 raise FairStressError(f"the nesting of `run` is over {MOST_NESTING} levels.")
             self.metadata.runs.append(record["run"])
-        if all(value in (None, "") for value in record.values()):
+        if _is_blank(record):
             return []
         tool = self._tool_among(record)
         if tool and isinstance(record[tool.keys[-1]], tool.kinds):
@@ -222,7 +241,7 @@ class RowMaker:
             return rows
         if "custom_id" in record and ("body" in record or "params" in record):
             raise FairStressError("this is a batch request. Score the provider's file of results.")
-        row = {name: record[column] for name, column in self._columns(record).items()}
+        row = {name: record.get(column) for name, column in self._columns(record).items()}
         response = row.pop("response", None)
         completions = completions_in(response)
         if response is not None and completions[0].text != str(response):
@@ -286,6 +305,10 @@ class RowMaker:
                     cause = "no item id." if row["item_id"] is None else "the item id is empty."
                     raise FairStressError(f"{self.metadata.at(line)}: {cause}")
         return table.filter(pc.invert(lacks_id))
+
+
+def _is_blank(record: Record) -> bool:
+    return all(value in (None, "") for value in record.values())
 
 
 def _depth(value: object) -> int:
