@@ -302,11 +302,14 @@ class Report:
 
     @cached_property
     def findings(self) -> list[Any]:
-        """A row of the estimates for each level that is a finding, from answers if they show it.
+        return self.findings_among(self.estimates)
+
+    def findings_among(self, estimates: pd.DataFrame) -> list[Any]:
+        """A row of `estimates` for each level that is a finding, from answers if they show it.
 
         The headline comes first, then what the answers show, and then the larger gap.
         """
-        found = self.estimates[self.estimates["finding"].astype(bool)]
+        found = estimates[estimates["finding"].astype(bool)]
         order = found.assign(
             is_later=~is_headline(found),
             is_indirect=found["metric"] != self.suite_definition.finding_metrics[0].id,

@@ -152,9 +152,9 @@ def _where(report: Report) -> Iterator[str]:
     ]
     if len(report.by(report.suite_definition.preferences[0].id, by)) < 2 or not tested:
         return
-    found = findings_by(report, by)
     level = FALSE_DISCOVERY_RATE / len(report.suite_definition.preferences)
-    stand_out = [row for row in found if row.heterogeneity_p <= level]
+    rows = report.estimates[report.estimates["by"] == by]
+    stand_out = report.findings_among(rows[rows["heterogeneity_p"].astype(float) <= level])
     if not stand_out:
         yield f"No {by} clearly stands out from the others, once their groups are allowed for."
         return

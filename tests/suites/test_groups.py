@@ -18,6 +18,7 @@ from evaluation.reports.terminal import summarise
 from evaluation.statistics.adjusting import adjusted_rate
 from evaluation.statistics.findings import mark_findings
 from evaluation.statistics.jackknife import Statistic
+from evaluation.statistics.slicing import is_headline
 from evaluation.suites.pressure.typical import typical_pairs
 from evaluation.synthetic import Responder, as_answers, write_predictions
 from tests.space.support import Parsed
@@ -66,6 +67,18 @@ def test_a_bias_in_one_domain_names_it_and_blames_no_group(lite):
     report = make_report(as_answers(lite, np.where(in_hiring, biased, fair)))
     assert (found(report, "domain"), found(report, "group")) == ({"hiring_employment"}, set())
     assert any("clear in Hiring" in sentence for sentence in report.summary)
+
+
+def test_a_domain_is_named_when_the_answers_show_it_too(planted):
+    estimates = planted.estimates
+    is_domain = estimates["by"] == "domain"
+    gaps = estimates[is_domain & (estimates["metric"] == "preference_gap")]
+    gaps = gaps.assign(finding=is_headline(gaps) & (gaps["level"] == "hiring_employment"))
+    # The domains differ only in their option probabilities.
+    log_odds = gaps.assign(metric="log_odds_preference", heterogeneity_p=0.001, value=-2.0)
+    rows = [estimates[~is_domain], gaps.assign(heterogeneity_p=0.5), log_odds]
+    report = replace(planted, estimates=pd.concat(rows, ignore_index=True))
+    assert any("clear in Hiring (-2.000 log-odds)." in sentence for sentence in report.summary)
 
 
 def test_the_preference_gap_and_impact_ratio_are_their_definitions(planted):
