@@ -5,8 +5,11 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
-from dataset_builder.tables.table import BATCH_BYTES, Batch, Table, decode, table_of_records
-from dataset_builder.unpacking import PlainFile
+from dataset_builder.tables.table import Batch, Table, decode, table_of_records
+from dataset_builder.unpacking import MIB, PlainFile
+
+# Larger batches are slower, since the garbage collector walks their records again and again.
+BATCH_BYTES = MIB
 
 
 def json_table(file: PlainFile, notes: list[str], is_log: bool) -> Table:
