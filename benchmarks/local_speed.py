@@ -108,9 +108,7 @@ def start_runners(options: argparse.Namespace, requests: list[Request]) -> list[
             old_backend = importlib.import_module(backend.__name__)
             old_loading = importlib.import_module(loading.__name__)
             old_tree = importlib.import_module(token_tree.__name__).TokenTree
-        # A float32 model is transformers' alone, so one copy serves both.
-        if options.precision == "int8":
-            loaded = old_loading.load_model(options.model, precision="int8")
+        loaded = old_loading.load_model(options.model, precision=options.precision)
         local = old_backend.LocalBackend(loaded, reasoning=False)
         runners.append(TimedRunner("earlier", local, old_tree, requests))
     return runners
