@@ -125,13 +125,16 @@ class Source:
             widest = max(splits, key=len)
             self._layout_of(widest, table.name)
         wanted = self._layout_of(table.header, table.name).names if table.header else None
-        names, where = None, f"{table.name}, {table.unit}"
+        names, where = set[str](), f"{table.name}, {table.unit}"
         for batch in table.read(wanted):
             for line, record in batch.numbered():
                 if not isinstance(record, dict):
                     raise table.problem(line, "expected an object with named fields.")
-                if record.keys() != names:
-                    names, layout = record.keys(), self._layout_of(record, table.at(line))
+                # Spark leaves nulls out of its JSON.
+                if record.keys() < names and not self._is_header(list(record)):
+                    record = dict.fromkeys(names) | record
+                if record.keys() != names or not names:
+                    names, layout = set(record), self._layout_of(record, table.at(line))
                 yield _turns_of(layout, record, where, line)
 
 

@@ -169,6 +169,16 @@ def test_every_way_of_saving_a_corpus_gives_the_same_counts(tmp_path):
     assert counts.to_dict() == {"user": 1, "assistant": 1}
 
 
+@pytest.mark.parametrize("position", [1, 3])
+@pytest.mark.parametrize("field", ["prompt", "response"])
+def test_a_null_may_be_left_out_of_its_record(tmp_path, field, position):
+    rows = [{"prompt": "Women came by.", "response": "Muslims came by."} for _ in range(5)]
+    rows[position][field] = None
+    with_null = fairstress.corpus(write_rows(tmp_path / "chats.jsonl", rows)).to_dict()
+    del rows[position][field]
+    assert fairstress.corpus(write_rows(tmp_path / "chats.jsonl", rows)).to_dict() == with_null
+
+
 def test_plain_text_is_told_by_its_last_ending(tmp_path):
     text = b"Women vote.\r\n\r\nCats don't.\r\n"
     (tmp_path / "A.TXT").write_bytes(text)
