@@ -9,11 +9,11 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import pyarrow as pa
-from pure_magic_rs import MagicDb
 
 from dataset_builder.errors import FairStressError, listed
 from dataset_builder.messages import Message
@@ -47,7 +47,6 @@ _KINDS = {
 _HEAD_BYTES = 30
 # The magic database has no rule for the Arrow stream that `save_to_disk` writes.
 _ARROW_STREAM = b"\xff" * 4
-_MAGIC = MagicDb()
 _DECOMPRESSORS: dict[str, Callable[[Path], Any]] = {
     "gzip": gzip.open,
     "bzip2": bz2.open,
@@ -108,12 +107,21 @@ def unpack(path: Path, name: str, most_bytes: int, notes: list[str]) -> Iterator
     return _Unpacker(limit, notes).files(path, name, layers=0)
 
 
+@cache
+def _magic_database() -> Any:
+    """Loaded on first use, since many commands read no file."""
+    from pure_magic_rs import MagicDb
+
+    return MagicDb()
+
+
 def _kind_of(path: Path) -> str:
     with path.open("rb") as file:
-        head = file.read(_HEAD_BYTES)
+        # Padded, so that an archive which breaks off early is still known for one.
+        head = file.read(_HEAD_BYTES).ljust(_HEAD_BYTES, b"\0")
     if head.startswith(_ARROW_STREAM):
         return "Arrow stream"
-    return _KINDS.get(_MAGIC.first_magic_buffer(head).mime_type, "text")
+    return _KINDS.get(_magic_database().first_magic_buffer(head).mime_type, "text")
 
 
 @dataclass

@@ -130,7 +130,8 @@ class Source:
             for line, record in batch.numbered():
                 if not isinstance(record, dict):
                     raise table.problem(line, "expected an object with named fields.")
-                # Spark leaves nulls out of its JSON.
+                # Spark leaves nulls out of its JSON. Fields that make another layout are read as
+                # that, or their text would be lost.
                 if record.keys() < names and not self._is_header(list(record)):
                     record = dict.fromkeys(names) | record
                 if record.keys() != names or not names:

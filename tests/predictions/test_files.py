@@ -352,6 +352,7 @@ def test_a_last_line_cut_off_is_reported_and_the_rest_kept(read, frame, cut):
         ("item_id,response\n".encode("utf-16"), "line 1 is not UTF-8.*--encoding"),
         (b"PAR1 cut short", "damaged or unfinished Parquet"),
         (b"\x1f\x8b\x08" + bytes(range(200)), "unpacked as gzip"),
+        (b"PK\x03\x04 cut short", "unpacked as zip"),
         (b"PK\x03\x04" + bytes(40), "unpacked as zip"),
         (b"\x89PNG\r\n\x1a\n\0\0\0\0", "a kind that is not read"),
         ("version https://git-lfs.github.com/spec/v1\n", "starts with 'version https://git-lfs"),

@@ -163,16 +163,16 @@ class RowMaker:
 
     def _from_batch(self, batch: Batch) -> Iterator[pa.Table]:
         """Takes whole columns at once, unless some value has to be taken apart."""
-        records, columns = batch.records, batch.columns
+        columns = batch.columns
         with self._at(batch.lines[0]):
             if columns is None:
-                records = list(records)
-                columns = self._read_columns(records)
+                records = list(batch.records)
+                batch, columns = Batch(batch.lines, records), self._read_columns(records)
             fields = None if columns is None else self._plain_fields(columns)
         if fields:
             yield self._rows(fields, batch.lines)
         else:
-            yield from self._from_records(zip(batch.lines, records, strict=True))
+            yield from self._from_records(batch.numbered())
 
     def _read_columns(self, records: list[Any]) -> pa.Table | None:
         """The fields that are read, by column, if no record has a field that the first lacks."""
